@@ -1,0 +1,31 @@
+/** A mistake in a suite, a file or a command line. It is raised before any call is made, and exits 2. */
+export class UsageError extends Error {
+  override readonly name = "UsageError";
+}
+
+/**
+ * What a fault means for the run:
+ * - `transient`: the same work may succeed if tried again.
+ * - `permanent`: it will not, but other trials may.
+ * - `limit`: a timeout or a byte cap was hit. A target that does this is never given another try.
+ * - `fatal`: a bad key or a spent quota. Every later call would fail too, so the run stops.
+ * - `unavailable`: the scenario's input no longer exists. The trial is skipped.
+ */
+export type FaultNature = "transient" | "permanent" | "limit" | "fatal" | "unavailable";
+
+/** A broken measurement. Its nature is decided where it happens, never by reading its message. */
+export class Fault extends Error {
+  override readonly name = "Fault";
+  readonly nature: FaultNature;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(nature: FaultNature, message: string, options: ErrorOptions & { retryAfterMs?: number } = {}) {
+    super(message, options);
+    this.nature = nature;
+    this.retryAfterMs = options.retryAfterMs;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

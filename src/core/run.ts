@@ -1,0 +1,121 @@
+import type { Bill } from "./spend.ts";
+import type { Fingerprints, Selection } from "./suite.ts";
+import type { Outcome, Slot } from "./trial.ts";
+
+/** How a run was asked for. It is stored, so it holds no secret. */
+export interface RunSettings extends Selection {
+  readonly label?: string;
+  readonly concurrency?: number;
+  readonly dryRun?: boolean;
+  readonly maxCostUsd?: number;
+  readonly minPassRate?: number;
+}
+
+export interface PlannedScenario extends Fingerprints {
+  readonly id: string;
+  readonly name?: string;
+  readonly tags?: readonly string[];
+  readonly repeat: number;
+  readonly require?: "all" | number;
+  /** It expects its trials to fail. */
+  readonly negative?: boolean;
+  /** A model judge grades it in this run. */
+  readonly judged?: boolean;
+  /** It has judged criteria, which this run leaves out. */
+  readonly partial?: boolean;
+  /** It reads only fixtures, so it says nothing about a target. */
+  readonly fixture?: boolean;
+  /** Why none of its trials will run. */
+  readonly skip?: string;
+}
+
+export interface PlannedTarget {
+  readonly name: string;
+  readonly kind: string;
+  readonly model?: string;
+  /** Of its settings, less their secrets. */
+  readonly fingerprint: string;
+}
+
+/** What a run set out to do. With its stored trials, it is all that a verdict needs. */
+export interface Plan {
+  readonly scenarios: readonly PlannedScenario[];
+  readonly targets: readonly PlannedTarget[];
+  readonly judge?: { readonly model: string; readonly fingerprint: string };
+  readonly notes: readonly string[];
+}
+
+/**
+ * Decides which trials to run from the outcomes so far. It has no effects, so a simulation can drive it, and a
+ * resumed run catches up by handing it stored outcomes. The run ends when it offers nothing and nothing is in flight.
+ */
+export interface Schedule {
+  /** The next trial to start, or nothing until more outcomes are in. */
+  next(): Slot | undefined;
+  record(outcome: Outcome): void;
+}
+
+/** Why a run ended before its schedule did. */
+export interface Stop {
+  readonly cause: "interrupted" | "budget" | "fatal";
+  readonly message: string;
+}
+
+export interface Run {
+  readonly id: string;
+  /** ISO 8601. */
+  readonly started_at: string;
+  /** Null while it runs, and after a crash. */
+  readonly finished_at: string | null;
+  /** The folder that its paths start from. */
+  readonly folder: string;
+  readonly settings: RunSettings;
+  readonly stop: Stop | null;
+}
+
+export type ResultStatus = "passed" | "failed" | "error" | "skipped";
+
+/** One scenario on one target. */
+export interface Result {
+  readonly scenario: string;
+  readonly target: string;
+  readonly status: ResultStatus;
+  readonly median: number | null;
+  readonly requested: number;
+  readonly required: number;
+  readonly successes: number;
+  /** Why it was skipped. */
+  readonly skip?: string;
+  /** It was skipped only because the run ended early. */
+  readonly unfinished?: boolean;
+  readonly trials: readonly Outcome[];
+}
+
+export interface Totals {
+  readonly trials: number;
+  readonly passed: number;
+  readonly failed: number;
+  /** Those of `failed` that a negative scenario asked for. */
+  readonly expected_failures: number;
+  readonly errors: number;
+  readonly skipped: number;
+  /** Of all that was metered. Null when a price is unknown. */
+  readonly cost_usd: number | null;
+  readonly mean_score: number | null;
+  readonly mean_latency_ms: number | null;
+  readonly spend: Bill;
+  /** How many scenario and target pairs ended in each way. */
+  readonly results: Readonly<Record<ResultStatus, number>>;
+}
+
+/** `error` and `incomplete` both mean "not fully measured". `planned` is a dry run. */
+export type RunStatus = "passed" | "failed" | "error" | "incomplete" | "interrupted" | "planned";
+
+/** A run's verdict, always worked out from its stored trials. */
+export interface Report {
+  readonly run: Run;
+  readonly plan: Plan;
+  readonly status: RunStatus;
+  readonly totals: Totals;
+  readonly results: readonly Result[];
+}

@@ -1,0 +1,62 @@
+import type { z } from "zod";
+import type { ModelSpec } from "./model.ts";
+import type { Score } from "./score.ts";
+import type { Transcript } from "./transcript.ts";
+
+/** What a target can put in a transcript besides its replies. */
+export type Evidence = "tools" | "usage" | "raw" | "facts";
+
+/** What a check cannot work without. One that needs no reply and no evidence needs no target. */
+export type Need = Evidence | "reply" | "workspace" | "judge";
+
+export interface Question<Answer> {
+  readonly system?: string;
+  readonly prompt: string;
+  /** The JSON Schema that the reply should follow. */
+  readonly schema?: Readonly<Record<string, unknown>>;
+  /** Throws when the reply is unusable. The message goes back to the model, which gets two more tries. */
+  parse(reply: string): Answer;
+}
+
+/** A model call that is already cached, budgeted, retried and free of secrets. */
+export type Ask = <Answer>(question: Question<Answer>) => Promise<Answer>;
+
+export interface ScoreContext {
+  /** The trial's folder, while it exists. */
+  readonly workspace: string | undefined;
+  readonly ask: Ask;
+  /** The model behind `ask`, as `provider/name`. */
+  readonly judge: string | undefined;
+  /** `blocked`: a gate has failed, so judged parts count 0. `off`: `--no-judge`, so they are left out. */
+  readonly judging: "on" | "blocked" | "off";
+  readonly signal: AbortSignal;
+}
+
+/** Null when nothing was left to check, such as a wholly judged rubric under `--no-judge`. */
+type Scoring = Score | null | Promise<Score | null>;
+
+/** A way to grade a transcript. It throws only when it could not measure. */
+export interface Scorer<Config> {
+  readonly schema: z.ZodType<Config>;
+  needs(config: Config): readonly Need[];
+  /** A judge of its own, in place of the suite's. */
+  judge?(config: Config): ModelSpec | undefined;
+  score(config: Config, transcript: Transcript, context: ScoreContext): Scoring;
+}
+
+/** A scorer with its settings filled in, as a scenario holds it. */
+export interface Check {
+  readonly name: string;
+  readonly needs: readonly Need[];
+  readonly judge: ModelSpec | undefined;
+  score(transcript: Transcript, context: ScoreContext): Scoring;
+}
+
+export function bindScorer<Config>(name: string, scorer: Scorer<Config>, config: Config): Check {
+  return {
+    name,
+    needs: scorer.needs(config),
+    judge: scorer.judge?.(config),
+    score: (transcript, context) => scorer.score(config, transcript, context),
+  };
+}

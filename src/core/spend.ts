@@ -1,0 +1,49 @@
+import type { Usage } from "./transcript.ts";
+
+/** What a number of calls consumed. With no `calls`, nothing was reported, whatever was really spent. */
+export interface Spend {
+  readonly calls: number;
+  readonly input_tokens: number;
+  readonly output_tokens: number;
+  /** Null when any of the calls had no known price. */
+  readonly cost_usd: number | null;
+  readonly latency_ms: number;
+}
+
+export const PAYERS = ["target", "judge", "simulator"] as const;
+export type Payer = (typeof PAYERS)[number];
+export type Bill = Readonly<Record<Payer, Spend>>;
+
+export const NO_SPEND: Spend = { calls: 0, input_tokens: 0, output_tokens: 0, cost_usd: 0, latency_ms: 0 };
+export const EMPTY_BILL: Bill = { target: NO_SPEND, judge: NO_SPEND, simulator: NO_SPEND };
+
+export function spendOf({ input_tokens, output_tokens, cost_usd }: Usage): Spend {
+  return { calls: 1, input_tokens, output_tokens, cost_usd, latency_ms: 0 };
+}
+
+export function addCost(a: number | null, b: number | null): number | null {
+  return a === null || b === null ? null : a + b;
+}
+
+export function addSpend(a: Spend, b: Spend): Spend {
+  if (b === NO_SPEND) return a;
+  return {
+    calls: a.calls + b.calls,
+    input_tokens: a.input_tokens + b.input_tokens,
+    output_tokens: a.output_tokens + b.output_tokens,
+    cost_usd: addCost(a.cost_usd, b.cost_usd),
+    latency_ms: a.latency_ms + b.latency_ms,
+  };
+}
+
+export function addBill(a: Bill, b: Bill): Bill {
+  return {
+    target: addSpend(a.target, b.target),
+    judge: addSpend(a.judge, b.judge),
+    simulator: addSpend(a.simulator, b.simulator),
+  };
+}
+
+export function costOf(bill: Bill): number | null {
+  return addCost(addCost(bill.target.cost_usd, bill.judge.cost_usd), bill.simulator.cost_usd);
+}

@@ -1,0 +1,93 @@
+import type { ModelSpec } from "./model.ts";
+import type { Check, Evidence } from "./scorer.ts";
+import type { Target, TargetSetting, Variables } from "./target.ts";
+
+export interface UserTurn {
+  readonly role: "user";
+  /** A template, rendered once, when it is sent. */
+  readonly content: string;
+}
+
+export type Turn = UserTurn;
+
+export interface SessionScript {
+  readonly turns: readonly Turn[];
+}
+
+export interface Fingerprints {
+  /** Of what the target is sent. While it holds, a stored transcript can be graded again. */
+  readonly input: string;
+  /** Of how the transcript is checked. */
+  readonly checks: string;
+}
+
+export interface Scenario {
+  readonly id: string;
+  readonly name: string | undefined;
+  readonly tags: readonly string[];
+  /** The file that declares it, relative to the current folder, or `pack:NAME`. */
+  readonly file: string;
+  /** Its dataset row and its own `vars`. */
+  readonly vars: Variables;
+  /** Empty when every check reads a fixture. */
+  readonly sessions: readonly SessionScript[];
+  readonly gates: readonly Check[];
+  /** Graded scorers, the rubric among them. */
+  readonly scorers: readonly Check[];
+  readonly repeat: number;
+  /** Passing trials needed, when not two in three. */
+  readonly require: "all" | number | undefined;
+  /** A negative scenario: its trials must fail, and on the named gate or metric when there is one. */
+  readonly expect: { readonly fail: string | true } | undefined;
+  /** For all that the target does in one trial. */
+  readonly timeout_seconds: number;
+  /** Fresh starts of a trial after a transient fault. */
+  readonly retries: number;
+  readonly fingerprints: Fingerprints;
+}
+
+/** A target as the suite declares it, with one cell of its matrix and one `--model` filled in. */
+export interface TargetSpec extends Omit<TargetSetting, "env"> {
+  readonly name: string;
+  /** The key of its transport: `model`, `module`, `http` and so on. */
+  readonly kind: string;
+  /** The model that Fairtrial itself calls for it, which only a `model` target has. */
+  readonly calls: ModelSpec | undefined;
+  readonly concurrency: number | undefined;
+  readonly reports: readonly Evidence[];
+  start(env: TargetSetting["env"]): Promise<Target>;
+}
+
+/** What one run covers: loaded, selected, and checked as far as that is possible without a call. */
+export interface Suite {
+  readonly scenarios: readonly Scenario[];
+  readonly targets: readonly TargetSpec[];
+  readonly judge: ModelSpec | undefined;
+  readonly simulator: ModelSpec | undefined;
+  /** Values that must never be stored, printed or shown to the judge. */
+  readonly secrets: readonly string[];
+  /** Every file that was read, as absolute paths. */
+  readonly files: readonly string[];
+  /** Things to tell the user once, such as a setting that has no effect. */
+  readonly notes: readonly string[];
+}
+
+/** Which suite to load, and which part of it. It is plain JSON, so that a stored run can load it again. */
+export interface Selection {
+  /** Files, folders and `pack:NAME`. With none, `fairtrial.yaml`. */
+  readonly paths?: readonly string[];
+  readonly targets?: readonly string[];
+  readonly models?: readonly string[];
+  readonly scenarios?: readonly string[];
+  readonly tags?: readonly string[];
+  readonly limit?: number;
+  readonly seed?: number;
+  readonly repeat?: number;
+  /** `--no-judge`: no judge is needed, and no judge key. */
+  readonly noJudge?: boolean;
+}
+
+/** Whether anything that the scenario checks comes from a target, rather than from a fixture. */
+export function needsTarget(scenario: Scenario): boolean {
+  return [...scenario.gates, ...scenario.scorers].some((check) => check.needs.length > 0);
+}

@@ -1,0 +1,101 @@
+import type { z } from "zod";
+import type { Price } from "./model.ts";
+import type { Evidence } from "./scorer.ts";
+import type { Message, TranscriptEvent } from "./transcript.ts";
+
+export type Variables = Readonly<Record<string, unknown>>;
+
+/** Runs a wait of the harness's own making, which counts toward neither latency nor the timeout. */
+export type OffTheClock = <T>(wait: Promise<T>) => Promise<T>;
+
+export interface SessionContext {
+  readonly scenario: string;
+  /** Counts from 1. */
+  readonly trial: number;
+  /** One for the whole trial: it outlives resets. */
+  readonly user_id: string;
+  readonly session_id: string;
+  /** Whether the agent itself should start afresh (`reset: fresh_agent`), and not only its conversation. */
+  readonly fresh: boolean;
+  readonly workspace: string | undefined;
+  /** The scenario's variables, for the target's templates. They may hold answers, so no agent gets them whole. */
+  readonly vars: Variables;
+  /** Aborts on a timeout or an interrupt. Stop the work, then reject with its reason. */
+  readonly signal: AbortSignal;
+  /** Adds to the transcript at once, so that what was spent before a failure still counts. */
+  record(event: TranscriptEvent): void;
+  readonly offTheClock: OffTheClock;
+}
+
+export interface TurnRequest {
+  readonly message: string;
+  /** The session so far, ending with `message`. The system prompt and injected messages have the role `system`. */
+  readonly messages: readonly Message[];
+  /** Absolute paths of the files that go with the message. */
+  readonly attachments: readonly string[];
+  /** The simulated date, as `YYYY-MM-DD HH:mm` in UTC, when the scenario sets one. */
+  readonly date: string | undefined;
+}
+
+export interface Reply {
+  /** Absent when the target has recorded its own messages, as one that replays a log does. */
+  readonly text?: string;
+  readonly raw?: unknown;
+}
+
+export interface Session {
+  send(request: TurnRequest): Promise<Reply>;
+  /** Always called, also after a failure. When it resolves, nothing of the session is still running. */
+  close(): Promise<void>;
+}
+
+/** An agent that is ready to be talked to. Its methods fail with a `Fault`. */
+export interface Target {
+  open(context: SessionContext): Promise<Session>;
+  /** Releases whatever outlives sessions, once the run is over. */
+  stop(): Promise<void>;
+}
+
+/** The settings that every kind of target has. */
+export interface TargetSetting {
+  /** The folder of the file that declares it. */
+  readonly folder: string;
+  /** From the target's own `model`, its `matrix` or `--model`. */
+  readonly model: string | undefined;
+  /** The target's system prompt, as a template. The run renders it and puts it at the head of `messages`. */
+  readonly system: string | undefined;
+  /** This target's cell of its `matrix`. */
+  readonly vars: Variables;
+  /** Prices the usage that the target reports without a cost. */
+  readonly price: Price | undefined;
+  /** The environment for its processes: ours, less the judge's and the simulator's keys. */
+  readonly env: Readonly<Record<string, string | undefined>>;
+}
+
+/** A way to reach an agent. A target entry picks one by holding the key that it is registered under. */
+export interface Transport<Config> {
+  /** Its own keys in a target entry. */
+  readonly schema: z.ZodType<Config> & { readonly shape: z.ZodRawShape };
+  reports(config: Config): readonly Evidence[];
+  /** The parts of the settings that are templates, so that their variables are checked at load. */
+  templates(config: Config): unknown;
+  /** Calls nothing. Throws a `UsageError` for what cannot work, such as a missing key or a module with no export. */
+  start(config: Config, setting: TargetSetting): Promise<Target>;
+}
+
+/** The variables that a target's templates may use, besides the scenario's and the matrix's. */
+export const TURN_VARIABLES = [
+  "message",
+  "messages",
+  "system",
+  "session_id",
+  "session_token",
+  "user_id",
+  "scenario",
+  "trial",
+  "workspace",
+  "model",
+  "current_date",
+  "attachments",
+  "file_ids",
+] as const;

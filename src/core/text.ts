@@ -1,0 +1,53 @@
+/** Text as it is, and anything else as JSON. */
+export function asText(value: unknown): string {
+  return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+}
+
+/** At most `length` UTF-16 units and an ellipsis, never cut inside a character. */
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+/** A value, shortened to one line for a message. */
+export function quote(value: unknown, length = 160): string {
+  return typeof value === "string" ? JSON.stringify(clip(value, length)) : clip(asText(value), length);
+}
+
+/** Safe for a terminal: control codes and direction overrides are spelt out. Newlines and tabs stay. */
+export function printable(text: string): string {
+  return text
+    .replaceAll("\r\n", "\n")
+    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, (code) => `\\u${hex(code)}`);
+}
+
+function hex(character: string): string {
+  return character.charCodeAt(0).toString(16).padStart(4, "0");
+}
+
+/** "1 trial", "1,200 trials". */
+export function count(n: number, noun: string, plural = `${noun}s`): string {
+  return `${grouped(n)} ${n === 1 ? noun : plural}`;
+}
+
+// Intl takes longer to start than a small run takes to finish.
+export function grouped(n: number): string {
+  return String(Math.round(n)).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function dollars(cost: number | null): string {
+  if (cost === null) return "unknown cost";
+  if (cost === 0) return "$0";
+  return `$${cost >= 0.1 ? cost.toFixed(2) : cost.toFixed(Math.min(8, 1 - Math.floor(Math.log10(cost))))}`;
+}
+
+export function percent(share: number, digits = 0): string {
+  return `${(share * 100).toFixed(digits)}%`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  const seconds = Math.round(ms / 1000);
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}

@@ -1,0 +1,101 @@
+export interface Message {
+  readonly role: "system" | "user" | "assistant";
+  readonly text: string;
+}
+
+export interface MessageEvent extends Message {
+  readonly type: "message";
+  /** Set when the suite's author did not write this message word for word as part of the dialogue. */
+  readonly origin?: "simulated" | "injected";
+  /** Names of the files sent with it. */
+  readonly attachments?: readonly string[];
+}
+
+export interface ToolCallEvent {
+  readonly type: "tool_call";
+  readonly id: string;
+  readonly name: string;
+  readonly args: unknown;
+}
+
+export interface ToolResultEvent {
+  readonly type: "tool_result";
+  readonly id: string;
+  readonly output: unknown;
+  readonly error: boolean;
+  /** The log had no error flag, so `error` was read from the output. */
+  readonly inferred?: boolean;
+}
+
+/** What one call consumed. */
+export interface Usage {
+  /** Every prompt token, cached ones included. */
+  readonly input_tokens: number;
+  /** Every generated token, reasoning included. */
+  readonly output_tokens: number;
+  readonly cached_tokens?: number;
+  /** Null when the price is unknown, which is not the same as free. */
+  readonly cost_usd: number | null;
+}
+
+export interface UsageEvent extends Usage {
+  readonly type: "usage";
+  /** `agent` for the task itself. Anything else, such as `compaction`, is overhead. */
+  readonly source: string;
+}
+
+/** The start of a later session in one conversation. */
+export interface SessionEvent {
+  readonly type: "session";
+  readonly id: string;
+  readonly reset: "none" | "new" | "fresh_agent";
+  /** The simulated date, as `YYYY-MM-DD HH:mm` in UTC. */
+  readonly date?: string;
+}
+
+/** Something that a target reports about its own runtime, such as the model that it used. */
+export interface FactEvent {
+  readonly type: "fact";
+  readonly name: string;
+  readonly value: unknown;
+}
+
+export type TranscriptEvent = MessageEvent | ToolCallEvent | ToolResultEvent | UsageEvent | SessionEvent | FactEvent;
+
+/** What happened in one trial or one imported log. It is plain JSON, and is stored as it stands. */
+export interface Transcript {
+  readonly events: readonly TranscriptEvent[];
+  /** The raw exchange of the last reply: a module's `raw`, a JSON body, or the list of a stream's events. */
+  readonly raw?: unknown;
+  /** Time spent waiting for the target, without the harness's own queues and back-off. */
+  readonly latency_ms?: number;
+}
+
+export interface ToolUse {
+  readonly call: ToolCallEvent;
+  /** Absent when the call was never answered, or the target does not report results. */
+  result?: ToolResultEvent;
+}
+
+export function repliesOf({ events }: Transcript): string[] {
+  const replies: string[] = [];
+  for (const event of events) if (event.type === "message" && event.role === "assistant") replies.push(event.text);
+  return replies;
+}
+
+/** Tool calls in order. Agents reuse ids, so a result belongs to the latest unanswered call that bears its id. */
+export function toolUsesOf({ events }: Transcript): ToolUse[] {
+  const uses: ToolUse[] = [];
+  const unanswered = new Map<string, ToolUse[]>();
+  for (const event of events) {
+    if (event.type === "tool_call") {
+      const use: ToolUse = { call: event };
+      uses.push(use);
+      unanswered.set(event.id, [...(unanswered.get(event.id) ?? []), use]);
+    } else if (event.type === "tool_result") {
+      const use = unanswered.get(event.id)?.pop();
+      if (use) use.result = event;
+    }
+  }
+  return uses;
+}

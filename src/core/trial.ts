@@ -1,0 +1,53 @@
+import type { Score } from "./score.ts";
+import type { Bill } from "./spend.ts";
+import type { Transcript } from "./transcript.ts";
+
+/** A trial's place in its run. */
+export interface Slot {
+  readonly scenario: string;
+  readonly target: string;
+  /** Counts from 1. */
+  readonly trial: number;
+}
+
+/** `resource` is a timeout or a byte cap. It is the one kind that a comparison holds against the target. */
+export type ErrorKind = "target" | "judge" | "resource" | "infrastructure";
+
+export interface TrialError {
+  readonly kind: ErrorKind;
+  readonly message: string;
+}
+
+/** `pending`: begun and not finished. Its spend counts, and `resume` carries on from what is stored. */
+export type TrialStatus = "passed" | "failed" | "error" | "skipped" | "pending";
+
+/** A trial without its evidence: small enough to hold a whole run's in memory. */
+export interface Outcome extends Slot {
+  readonly status: TrialStatus;
+  /** Whether it went as the scenario asks: it passed, or failed in the way that `expect` names. Count these. */
+  readonly success: boolean;
+  /** Null unless it passed or failed. */
+  readonly score: number | null;
+  /** Judged criteria were left out of the score. */
+  readonly partial: boolean;
+  /** What to group it under when it is no success: a gate, a scorer or a failure mode. */
+  readonly cause: string | null;
+  /** Why it is no success, in one line. */
+  readonly reason: string | null;
+  readonly error: TrialError | null;
+  readonly latency_ms: number | null;
+  /** Over every attempt, discarded ones included. */
+  readonly spend: Bill;
+}
+
+export interface TrialEvidence {
+  /** Whatever was said, even when the conversation broke off. */
+  readonly transcript: Transcript;
+  /** The conversation reached its end, so the target need not be called again. */
+  readonly complete: boolean;
+  readonly scores: readonly Score[];
+  /** Why earlier attempts were thrown away. */
+  readonly discarded: readonly TrialError[];
+}
+
+export interface Trial extends Outcome, TrialEvidence {}
