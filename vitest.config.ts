@@ -1,5 +1,10 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["{src,test,examples}/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 },
+  test: {
+    include: ["{src,test,examples}/**/*.test.ts"],
+    globalSetup: "test/support/build.ts",
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
 });

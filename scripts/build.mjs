@@ -1,0 +1,4 @@
+// Builds the package into dist/.
+import { bundle } from "./bundle.mjs";
+
+await bundle();
