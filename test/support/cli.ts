@@ -58,7 +58,7 @@ export function project(files: Files = {}) {
     }
   }
 
-  /** For a command that the test will signal or talk to. */
+  /** For a command that the test will signal or watch. */
   function start(args: string[], options: Options = {}): Running {
     const running = launch(folder, args, options);
     started.push(running);

@@ -1,0 +1,75 @@
+// A benchmark is a file `bench/NAME.bench.ts` whose default export is an async generator of rows.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
+import { packageFile } from "../../src/system/package.ts";
+
+export const CLI = packageFile("dist", "cli.js");
+const USAGE_PROBE = packageFile("bench", "support", "usage.cjs");
+
+export interface Timing {
+  /** Wall time of the whole process. */
+  readonly seconds: number;
+  readonly cpuSeconds: number;
+  readonly peakMb: number;
+}
+
+export interface Row {
+  readonly workload: string;
+  readonly timing: Timing;
+  /** The least that any program could take for the same work. */
+  readonly floor?: Timing;
+  readonly goal?: { readonly text: string; readonly met: boolean };
+}
+
+export interface Exit extends Timing {
+  readonly code: number | null;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+const scratch = mkdtempSync(join(tmpdir(), "fairtrial-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+/** A new folder that holds these files until the benchmarks end. */
+export function folderWith(files: Record<string, string> = {}): string {
+  const folder = mkdtempSync(join(scratch, "case-"));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+/** Runs `node ...args` once. Its environment is bare, so no key, proxy or database setting reaches it. */
+export async function node(args: readonly string[], cwd?: string): Promise<Exit> {
+  const env = { PATH: process.env.PATH };
+  const start = performance.now();
+  const child = spawn(process.execPath, ["--require", USAGE_PROBE, ...args], {
+    cwd,
+    env,
+    stdio: ["ignore", "pipe", "pipe", "pipe"],
+  });
+  const streams = child.stdio.slice(1).map((stream) => text(stream as NodeJS.ReadableStream));
+  const [code] = await once(child, "exit");
+  const seconds = (performance.now() - start) / 1000;
+  const [stdout = "", stderr = "", usage] = await Promise.all(streams);
+  if (!usage) throw new Error(`node ${args.join(" ")} crashed:\n${stderr}`);
+  return { code, stdout, stderr, seconds, ...JSON.parse(usage) };
+}
+
+/** The median times and the highest peak memory of some runs. `run` should throw when its result is wrong. */
+export async function measure(runs: number, run: () => Promise<Timing>): Promise<Timing> {
+  const timings: Timing[] = [];
+  while (timings.length < Number(process.env.BENCH_RUNS ?? runs)) timings.push(await run());
+  const median = (key: keyof Timing): number =>
+    timings.map((timing) => timing[key]).sort((a, b) => a - b)[timings.length >> 1] ?? Number.NaN;
+  return {
+    seconds: median("seconds"),
+    cpuSeconds: median("cpuSeconds"),
+    peakMb: Math.max(...timings.map((timing) => timing.peakMb)),
+  };
+}
