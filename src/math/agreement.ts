@@ -1,0 +1,55 @@
+import { clamp, type Interval, type Tally } from "./intervals.ts";
+
+/** Cohen's kappa between two raters of the same items. Null when chance alone would give full agreement. */
+export function kappa<Label>(pairs: readonly (readonly [Label, Label])[]): number | null {
+  const first = new Map<Label, number>();
+  for (const [a] of pairs) first.set(a, (first.get(a) ?? 0) + 1);
+  let agreed = 0;
+  let byChance = 0;
+  for (const [a, b] of pairs) {
+    if (a === b) agreed++;
+    byChance += first.get(b) ?? 0;
+  }
+  const possible = pairs.length ** 2;
+  return byChance === possible ? null : (agreed * pairs.length - byChance) / (possible - byChance);
+}
+
+/** How often the judge agreed with people, on the items that they passed and on those that they failed. */
+export interface JudgeAccuracy {
+  readonly positives: Tally;
+  readonly negatives: Tally;
+}
+
+const Z = 1.96;
+
+/**
+ * The pass rate that people would have given, from the rate that the judge gave to `size` independent items, with
+ * the 95% interval of Lee et al. (github.com/UW-Madison-Lee-Lab/LLM-judge-reporting). Null unless the judge is
+ * clearly better than chance, since the correction divides by its lead over chance.
+ */
+export function correctedRate(
+  judged: number,
+  size: number,
+  { positives, negatives }: JudgeAccuracy,
+): (Interval & { readonly rate: number }) | null {
+  if (positives.trials === 0 || negatives.trials === 0) return null;
+  const seen = padded({ successes: judged * size, trials: size }, Z ** 2 / 2);
+  const tpr = padded(positives, 1);
+  const tnr = padded(negatives, 1);
+  const lead = tpr.rate + tnr.rate - 1;
+  if (lead <= Z * Math.sqrt(tpr.variance + tnr.variance)) return null;
+
+  const theta = (seen.rate + tnr.rate - 1) / lead;
+  const centre = theta + 2 * Z ** 2 * (theta * tpr.variance - (1 - theta) * tnr.variance);
+  const half = (Z * Math.sqrt(seen.variance + theta ** 2 * tpr.variance + (1 - theta) ** 2 * tnr.variance)) / lead;
+  const falsePasses = 1 - negatives.successes / negatives.trials;
+  const rate = (judged - falsePasses) / (positives.successes / positives.trials - falsePasses);
+  return { rate: clamp(rate, 0, 1), low: clamp(centre - half, 0, 1), high: clamp(centre + half, 0, 1) };
+}
+
+/** A proportion after adding `extra` successes and as many failures. */
+function padded({ successes, trials }: Tally, extra: number): { rate: number; variance: number } {
+  const size = trials + 2 * extra;
+  const rate = (successes + extra) / size;
+  return { rate, variance: (rate * (1 - rate)) / size };
+}

@@ -1,0 +1,72 @@
+import { sum } from "./average.ts";
+import { normalReach, studentReach } from "./distributions.ts";
+
+export interface Interval {
+  readonly low: number;
+  readonly high: number;
+}
+
+/** One scenario's repeats. */
+export interface Tally {
+  readonly successes: number;
+  readonly trials: number;
+}
+
+export interface ClusteredRate extends Interval {
+  readonly rate: number;
+  /** The number of independent trials that would carry as much information. */
+  readonly effective: number;
+}
+
+export function clamp(value: number, low: number, high: number): number {
+  return Math.min(high, Math.max(low, value));
+}
+
+/** The sample variance, or 0 for fewer than two values. */
+export function variance(values: readonly number[]): number {
+  // Measuring from the first value makes equal values give exactly 0.
+  const origin = values[0] ?? 0;
+  let total = 0;
+  let squares = 0;
+  for (const value of values) {
+    total += value - origin;
+    squares += (value - origin) ** 2;
+  }
+  return values.length < 2 ? 0 : Math.max(0, squares - total ** 2 / values.length) / (values.length - 1);
+}
+
+/** Wilson's interval for a proportion of independent trials. */
+export function wilson(successes: number, trials: number, confidence = 0.95): Interval {
+  return trials === 0 ? { low: 0, high: 1 } : scoreInterval(successes / trials, trials, normalReach(confidence));
+}
+
+function scoreInterval(rate: number, size: number, reach: number): Interval {
+  const pull = reach ** 2 / size;
+  const centre = (rate + pull / 2) / (1 + pull);
+  const half = (reach * Math.sqrt((rate * (1 - rate) + pull / 4) / size)) / (1 + pull);
+  return { low: clamp(centre - half, 0, rate), high: clamp(centre + half, rate, 1) };
+}
+
+/**
+ * The pass rate, averaged within scenarios and then across them. Repeats of one scenario are not independent, so
+ * the interval is Wilson's at an effective size. One scenario says nothing about others: its interval is 0 to 1.
+ */
+export function clusteredRate(scenarios: readonly Tally[], confidence = 0.95): ClusteredRate | null {
+  const run = scenarios.filter(({ trials }) => trials > 0);
+  if (run.length === 0) return null;
+  const rates = run.map(({ successes, trials }) => successes / trials);
+  const rate = sum(rates) / run.length;
+  if (run.length === 1) return { rate, effective: 1, low: 0, high: 1 };
+  const spread = variance(rates) / run.length;
+  const total = sum(run.map(({ trials }) => trials));
+  const effective = spread === 0 ? run.length : Math.min(total, (rate * (1 - rate)) / spread);
+  return { rate, effective, ...scoreInterval(rate, effective, studentReach(confidence, run.length - 1)) };
+}
+
+/** Student's interval for a mean. Given the differences within pairs, it is the paired t interval. */
+export function meanInterval(values: readonly number[], confidence = 0.95): Interval | null {
+  if (values.length < 2) return null;
+  const centre = sum(values) / values.length;
+  const half = studentReach(confidence, values.length - 1) * Math.sqrt(variance(values) / values.length);
+  return { low: centre - half, high: centre + half };
+}
