@@ -1,4 +1,20 @@
-// Builds the package into dist/.
+// Builds the package. `--quick` stops after the bundle, which is all that running the command needs.
+import { rmSync, writeFileSync } from "node:fs";
 import { bundle } from "./bundle.mjs";
+import { writeDeclarations } from "./declarations.mjs";
+import { noticesFor } from "./notices.mjs";
 
-await bundle();
+async function suiteSchema() {
+  const { createJiti } = await import("jiti");
+  const { suiteJsonSchema } = await createJiti(import.meta.url).import("../src/suite/schema.ts");
+  return `${JSON.stringify(suiteJsonSchema(), null, 2)}\n`;
+}
+
+if (process.argv.includes("--quick")) {
+  await bundle();
+} else {
+  rmSync("dist", { recursive: true, force: true });
+  writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor(await bundle()));
+  writeFileSync("schema.json", await suiteSchema());
+  writeDeclarations();
+}

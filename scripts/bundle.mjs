@@ -25,7 +25,7 @@ const shakeZod = {
 
 /** Writes the command and the library to dist/, and returns the paths of the files that went into them. */
 export async function bundle() {
-  rmSync("dist", { recursive: true, force: true });
+  rmSync("dist/chunks", { recursive: true, force: true });
   const { metafile } = await build({
     entryPoints: ["src/cli/main.ts", "src/index.ts"].filter((entry) => existsSync(entry)),
     outdir: "dist",

@@ -1,0 +1,20 @@
+import type { Reporter, TestCase, TestModule } from "vitest/node";
+
+function whySkipped(test: TestCase): string {
+  const result = test.result();
+  return `${test.module.relativeModuleId}: ${(result.state === "skipped" && result.note) || test.fullName}`;
+}
+
+/** Ends a test run by saying what was skipped and why, so that a green run hides nothing. */
+export default class Summary implements Reporter {
+  onTestRunEnd(modules: readonly TestModule[], unhandled: readonly unknown[]): void {
+    const tests = (state: "passed" | "failed" | "skipped"): TestCase[] =>
+      modules.flatMap((module) => [...module.children.allTests(state)]);
+    const skipped = tests("skipped");
+    for (const reason of new Set(skipped.map(whySkipped))) console.log(`Skipped in ${reason}`);
+    // A file that could not be loaded, or whose hook threw, has no failed test to count.
+    const broken = modules.filter((module) => !module.ok() && [...module.children.allTests("failed")].length === 0);
+    const failed = tests("failed").length + broken.length + unhandled.length;
+    console.log(`${tests("passed").length} passed, ${failed} failed, ${skipped.length} skipped`);
+  }
+}
