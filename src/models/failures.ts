@@ -1,0 +1,45 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { type Fields, fieldsOf, recordsOf } from "../core/blocks/fields.ts";
+import { Fault } from "../core/errors.ts";
+import { describeResponse, faultOfResponse } from "../system/http-status.ts";
+import { Throttled } from "./retry.ts";
+
+export interface Failure {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  readonly text: string;
+}
+
+// Codes where there are any: Google says "exceeded your current quota" even of a limit that lasts a minute.
+const SPENT =
+  /insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_hard_limit|credit balance is too low|specified (workspace )?API usage limits|"quotaId":\s*"\w*PerDay/;
+// Google answers a bad key with 400.
+const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)|pass a valid API key/;
+const STATUS_OF_TYPE = new Map<unknown, number>([
+  ["invalid_request_error", 400],
+  ["authentication_error", 401],
+  ["rate_limit_error", 429],
+  ["overloaded_error", 529],
+]);
+
+/** Some services have sent 200 by the time that generation fails, and give the true status in the body. */
+export function failureInBody(body: Fields): Omit<Failure, "headers"> | undefined {
+  const [choice] = recordsOf(body.choices);
+  const error = body.error || choice?.error || (choice?.finish_reason === "error" && "the generation failed");
+  if (!error) return undefined;
+  const { code, type } = fieldsOf(error);
+  const status = typeof code === "number" && code >= 400 ? code : (STATUS_OF_TYPE.get(type) ?? 502);
+  return { status, text: JSON.stringify({ error }) };
+}
+
+export function faultOfFailure({ status, headers, text }: Failure, keySource: string): Fault {
+  const said = describeResponse(status, text);
+  if (status === 401 || BAD_KEY.test(text))
+    return new Fault("fatal", `the key was refused; check ${keySource}. ${said}`);
+  // OpenRouter's 402 with a wait is about the credit held by calls in flight.
+  const busy = status === 402 && headers["retry-after"] !== undefined;
+  if (SPENT.test(text) || (status === 402 && !busy)) return new Fault("fatal", `the quota or credit is spent. ${said}`);
+  const fault = faultOfResponse(busy ? 429 : status, headers, text);
+  const throttled = fault.nature === "transient" && (busy || status === 429 || status === 529);
+  return throttled ? new Throttled("transient", said, { retryAfterMs: fault.retryAfterMs }) : fault;
+}

@@ -1,0 +1,60 @@
+/**
+ * Limits the calls in flight to one server. There is no limit until the server pushes back; then the limit halves,
+ * and successes slowly raise it again.
+ */
+export class Limiter {
+  #limit = Number.POSITIVE_INFINITY;
+  #active = 0;
+  #round = 0;
+  readonly #waiting = new Set<() => void>();
+
+  /** Changes with each cut. A call notes it as it starts, so that one burst of refusals makes one cut. */
+  get round(): number {
+    return this.#round;
+  }
+
+  /** Takes a place. Gives a promise only when there is a wait for it. */
+  enter(signal: AbortSignal): Promise<void> | undefined {
+    signal.throwIfAborted();
+    if (this.#waiting.size === 0 && this.#hasRoom()) {
+      this.#active++;
+      return undefined;
+    }
+    return new Promise((resolve, reject) => {
+      const admit = (): void => {
+        signal.removeEventListener("abort", giveUp);
+        resolve();
+      };
+      const giveUp = (): void => {
+        this.#waiting.delete(admit);
+        reject(signal.reason);
+      };
+      signal.addEventListener("abort", giveUp, { once: true });
+      this.#waiting.add(admit);
+    });
+  }
+
+  leave(): void {
+    this.#active--;
+    for (const admit of this.#waiting) {
+      if (!this.#hasRoom()) break;
+      this.#waiting.delete(admit);
+      this.#active++;
+      admit();
+    }
+  }
+
+  succeeded(): void {
+    this.#limit += Math.max(1 / this.#limit, 0.1);
+  }
+
+  throttled(round: number): void {
+    if (round !== this.#round) return;
+    this.#round++;
+    this.#limit = Math.max(1, Math.min(this.#limit, this.#active) / 2);
+  }
+
+  #hasRoom(): boolean {
+    return this.#active + 1 <= this.#limit;
+  }
+}

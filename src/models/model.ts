@@ -1,0 +1,147 @@
+import { type Fields, fieldsOf } from "../core/blocks/fields.ts";
+import { Fault } from "../core/errors.ts";
+import { parseJson } from "../core/json.ts";
+import type { ModelSpec } from "../core/model.ts";
+import type { OffTheClock } from "../core/target.ts";
+import type { ToolCallEvent, Usage } from "../core/transcript.ts";
+import { request } from "../system/http.ts";
+import { excerpt } from "../system/http-status.ts";
+import { adapt, type Dialect, dialectOf } from "./dialect.ts";
+import { type Failure, failureInBody, faultOfFailure } from "./failures.ts";
+import { loadPricer, type Pricer, type Tokens } from "./prices.ts";
+import { type Endpoint, type Environment, endpointOf } from "./providers.ts";
+import { withRetries } from "./retry.ts";
+import { type Ending, type ModelRequest, type Reading, withSystemLine } from "./wire.ts";
+
+export { checkModelName, keyVariablesOf } from "./providers.ts";
+
+export interface Completion {
+  readonly text: string;
+  readonly toolCalls: readonly ToolCallEvent[];
+  /** Always `complete` for a request with a schema. */
+  readonly ending: Ending;
+  /** The reply as the provider wrote it, for a `ToolStep`. */
+  readonly said: unknown;
+  readonly raw: Fields;
+  /** The sampling parameters that were really sent. */
+  readonly params: Fields;
+}
+
+export interface ModelCall {
+  readonly signal: AbortSignal;
+  readonly offTheClock?: OffTheClock;
+  /** For each request. A caller whose signal has a deadline of its own passes null. */
+  readonly timeoutMs?: number | null;
+  /** Told of every billed response, unusable ones too. Usage that went unreported is no tokens at an unknown cost. */
+  onUsage(usage: Usage): void;
+}
+
+export interface Model {
+  /** `provider/name`. */
+  readonly name: string;
+  costOf(tokens: Tokens): Promise<number | null>;
+  /** Retries what may pass, so its `Fault` is never transient. */
+  complete(request: ModelRequest, call: ModelCall): Promise<Completion>;
+}
+
+const REQUEST_TIMEOUT_MS = 600_000;
+const UNREPORTED: Usage = { input_tokens: 0, output_tokens: 0, cost_usd: null };
+
+/** Calls nothing. Throws a `UsageError` for an unknown provider, a bad URL or a missing key. */
+export function connectModel(spec: ModelSpec, env: Environment = process.env): Model {
+  const endpoint = endpointOf(spec, env);
+  let learnt = dialectOf(spec, endpoint);
+  let pricer: Pricer | undefined;
+
+  async function pricing(): Promise<Pricer> {
+    pricer ??= await loadPricer(endpoint, spec.price);
+    return pricer;
+  }
+
+  function priced(usage: Usage | undefined, body: Fields, price: Pricer): Usage {
+    if (usage === undefined) return UNREPORTED;
+    const charged = spec.price === undefined && endpoint.provider === "openrouter" ? chargeIn(body) : undefined;
+    return { ...usage, cost_usd: charged ?? price(usage) };
+  }
+
+  async function attempt(asked: ModelRequest, call: ModelCall, price: Pricer): Promise<Completion> {
+    const dialect = learnt;
+    const { body, text, failure } = await post(endpoint, dialect, asked, call);
+    const usage = endpoint.wire.usage(body);
+    const reading = failure ? undefined : endpoint.wire.read(body);
+    if (usage || reading) call.onUsage(priced(usage, body, price));
+    if (reading) return { ...usable(reading, asked), raw: body, params: dialect.params };
+    if (!failure) {
+      throw new Fault(
+        "permanent",
+        `the server's answer is not a ${endpoint.wire.name} reply: ${excerpt(text) || "it is empty"}`,
+      );
+    }
+    const adapted = adapt(dialect, failure, endpoint, dialect.takesSchema && asked.schema !== undefined);
+    if (adapted === undefined) throw faultOfFailure(failure, endpoint.keySource);
+    // Another call may have learnt as much, or more, in the meantime.
+    if (learnt === dialect) learnt = adapted;
+    return attempt(asked, call, price);
+  }
+
+  async function complete(asked: ModelRequest, call: ModelCall): Promise<Completion> {
+    const { signal, offTheClock = (wait) => wait } = call;
+    const price = pricer ?? (await offTheClock(pricing()));
+    try {
+      return await withRetries(endpoint.url, () => attempt(asked, call, price), signal, offTheClock);
+    } catch (error) {
+      if (error === signal.reason || !(error instanceof Fault)) throw error;
+      throw new Fault(error.nature, `${spec.model}: ${error.message}`);
+    }
+  }
+
+  return { name: spec.model, complete, costOf: async (tokens) => (await pricing())(tokens) };
+}
+
+async function post(
+  { url, headers, wire, model, showsSchema }: Endpoint,
+  { params, takesSchema }: Dialect,
+  { messages, schema, tools }: ModelRequest,
+  { signal, timeoutMs = REQUEST_TIMEOUT_MS }: ModelCall,
+): Promise<{ body: Fields; text: string; failure: Failure | undefined }> {
+  // Some servers enforce a schema that the model never sees, and some ignore it.
+  const told =
+    schema === undefined || (showsSchema && takesSchema)
+      ? messages
+      : withSystemLine(messages, `Reply with JSON alone, following this JSON Schema:\n${JSON.stringify(schema)}`);
+  const sent = wire.body(model, { messages: told, schema: takesSchema ? schema : undefined, tools }, params);
+  const response = await request({
+    url,
+    headers,
+    body: JSON.stringify(sent),
+    signal,
+    timeoutMs: timeoutMs ?? undefined,
+  });
+  const text = await response.text();
+  const body = fieldsOf(parseJson(text));
+  const failure = response.status >= 300 ? { status: response.status, text } : failureInBody(body);
+  return { body, text, failure: failure && { ...failure, headers: response.headers } };
+}
+
+function usable({ events, ending, said }: Reading, asked: ModelRequest): Omit<Completion, "raw" | "params"> {
+  const text = events.flatMap((event) => (event.type === "message" ? [event.text] : [])).join("\n");
+  const structured = asked.schema !== undefined;
+  if (ending === "truncated" && (structured || text.trim() === "")) {
+    const message = "the reply was cut off at the token limit. Raise max_tokens, or use a model with more context.";
+    throw new Fault(structured ? "permanent" : "limit", message);
+  }
+  if (ending === "refused" && structured) {
+    throw new Fault("permanent", `the model refused to answer: ${excerpt(text) || "its content filter stopped it"}`);
+  }
+  // The arguments of a call that was cut short cannot be trusted.
+  const toolCalls = ending === "complete" ? events.filter((event) => event.type === "tool_call") : [];
+  return { text, toolCalls, ending, said };
+}
+
+/** What OpenRouter says that it charged, and what the provider did when the key was the user's own. */
+function chargeIn(body: Fields): number | undefined {
+  const { cost, is_byok, cost_details } = fieldsOf(body.usage);
+  if (typeof cost !== "number") return undefined;
+  const upstream = fieldsOf(cost_details).upstream_inference_cost;
+  return is_byok === true && typeof upstream === "number" ? cost + upstream : cost;
+}

@@ -1,0 +1,33 @@
+import type { Price } from "../core/model.ts";
+import type { Usage } from "../core/transcript.ts";
+import type { Endpoint } from "./providers.ts";
+
+export type Tokens = Omit<Usage, "cost_usd">;
+
+/** Dollars for one call, or null when the price is unknown. */
+export type Pricer = (tokens: Tokens) => number | null;
+
+export function costAt(price: Price, { input_tokens, output_tokens, cached_tokens = 0 }: Tokens): number {
+  const cached = Math.min(cached_tokens, input_tokens);
+  const input = (input_tokens - cached) * price.input + cached * (price.cached_input ?? price.input);
+  return (input + output_tokens * price.output) / 1e6;
+}
+
+/** The price table is large, so it is loaded only when nothing else settles the price. */
+export async function loadPricer(endpoint: Endpoint, price: Price | undefined): Promise<Pricer> {
+  if (price !== undefined) return (tokens) => costAt(price, tokens);
+  // A local Ollama passes models tagged `cloud` on to the paid service.
+  if (endpoint.provider === "ollama") return () => (/[:-]cloud$/.test(endpoint.model) ? null : 0);
+
+  const { calcPrice, findProvider } = await import("@pydantic/genai-prices");
+  // A compatible service has its own prices. Any other server is taken for a gateway to the provider.
+  const seller = findProvider({ providerApiUrl: endpoint.url }) ?? findProvider({ providerId: endpoint.provider });
+  const listing = seller && calcPrice({}, endpoint.model, { provider: seller });
+  if (!listing) return () => null;
+  const provider = { ...listing.provider, models: [listing.model] };
+  // Rates depend on the size of the prompt, so each call is priced by itself.
+  return ({ input_tokens, output_tokens, cached_tokens = 0 }) => {
+    const usage = { input_tokens, output_tokens, cache_read_tokens: cached_tokens };
+    return calcPrice(usage, endpoint.model, { provider })?.total_price ?? null;
+  };
+}

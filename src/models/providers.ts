@@ -1,0 +1,138 @@
+import { UsageError } from "../core/errors.ts";
+import type { ModelSpec } from "../core/model.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { anthropicMessages } from "./anthropic-messages.ts";
+import { chatCompletions } from "./chat-completions.ts";
+import type { Wire } from "./wire.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+interface Provider {
+  readonly wire: Wire;
+  readonly url: string;
+  /** The variable with which the provider's own clients are pointed at another server. */
+  readonly urlVariable?: string;
+  readonly keyVariables: readonly string[];
+  /** Its own clients take a base URL without `/v1`, so users write it either way. */
+  readonly addsVersion?: boolean;
+  /** It always shows the model the schema of a structured reply. */
+  readonly showsSchema?: boolean;
+}
+
+const PROVIDERS = new Map<string, Provider>(
+  Object.entries({
+    openai: {
+      wire: chatCompletions,
+      url: "https://api.openai.com/v1",
+      urlVariable: "OPENAI_BASE_URL",
+      keyVariables: ["OPENAI_API_KEY"],
+      showsSchema: true,
+    },
+    anthropic: {
+      wire: anthropicMessages,
+      url: "https://api.anthropic.com",
+      urlVariable: "ANTHROPIC_BASE_URL",
+      keyVariables: ["ANTHROPIC_API_KEY"],
+      addsVersion: true,
+      showsSchema: true,
+    },
+    google: {
+      wire: chatCompletions,
+      url: "https://generativelanguage.googleapis.com/v1beta/openai",
+      keyVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
+    },
+    ollama: {
+      wire: chatCompletions,
+      url: "http://127.0.0.1:11434",
+      urlVariable: "OLLAMA_HOST",
+      keyVariables: [],
+      addsVersion: true,
+    },
+    "ollama-cloud": {
+      wire: chatCompletions,
+      url: "https://ollama.com",
+      keyVariables: ["OLLAMA_API_KEY"],
+      addsVersion: true,
+    },
+    openrouter: { wire: chatCompletions, url: "https://openrouter.ai/api/v1", keyVariables: ["OPENROUTER_API_KEY"] },
+  }),
+);
+
+/** Where a model is served, and how to talk to it. */
+export interface Endpoint {
+  readonly provider: string;
+  /** The model's name there. */
+  readonly model: string;
+  readonly wire: Wire;
+  readonly url: string;
+  /** It is the provider's own server, not one that the user named. */
+  readonly official: boolean;
+  readonly showsSchema: boolean;
+  readonly headers: Readonly<Record<string, string>>;
+  /** The setting or variable that the key came from, for messages. */
+  readonly keySource: string;
+}
+
+function split(name: string): { id: string; model: string } {
+  const slash = name.indexOf("/");
+  return slash < 0 ? { id: "", model: name } : { id: name.slice(0, slash), model: name.slice(slash + 1) };
+}
+
+/** What is wrong with a `provider/name`, if anything. */
+export function checkModelName(name: string): string | undefined {
+  const { id, model } = split(name);
+  const known = `The providers are ${[...PROVIDERS.keys()].join(", ")}.`;
+  if (id === "" || model.trim() === "") {
+    return `The model "${name}" must be written as provider/name, such as openai/gpt-5-mini. ${known}`;
+  }
+  if (PROVIDERS.has(id)) return undefined;
+  const hint = didYouMean(id === "gemini" ? "google" : id, PROVIDERS.keys());
+  return `Unknown provider "${id}" in "${name}".${hint || ` ${known} For any other, use openai/NAME with a base_url.`}`;
+}
+
+/** The environment variables that may hold this model's key. */
+export function keyVariablesOf(spec: ModelSpec): string[] {
+  const { id } = split(spec.model);
+  return [...(PROVIDERS.get(id === "ollama" ? "ollama-cloud" : id)?.keyVariables ?? [])];
+}
+
+export function endpointOf(spec: ModelSpec, env: Environment): Endpoint {
+  const { id, model } = split(spec.model);
+  const provider = PROVIDERS.get(id);
+  const problem = checkModelName(spec.model);
+  if (provider === undefined || problem !== undefined) throw new UsageError(problem);
+
+  const url = urlOf(spec, provider, env);
+  // The cloud's key is for the cloud alone, and not for whichever machine runs a local Ollama.
+  if (id === "ollama" && url.hostname === "ollama.com") {
+    return endpointOf({ ...spec, model: `ollama-cloud/${model}`, base_url: url.href }, env);
+  }
+  const official = url.origin === new URL(provider.url).origin;
+  const variable = provider.keyVariables.find((name) => env[name]?.trim()) ?? provider.keyVariables[0];
+  const key = (spec.api_key ?? (variable && env[variable]))?.trim();
+  const keySource = spec.api_key === undefined && variable !== undefined ? variable : "api_key";
+  if (!key && official && variable !== undefined) {
+    throw new UsageError(
+      `${spec.model} needs a key. Set ${keySource === variable ? `${variable} in the environment or in .env` : "its api_key, which is empty"}.`,
+    );
+  }
+  const headers: Record<string, string> = { "content-type": "application/json", ...provider.wire.headers(key) };
+  for (const [name, value] of Object.entries(spec.headers ?? {})) headers[name.toLowerCase()] = value;
+  const showsSchema = official && provider.showsSchema === true;
+  return { provider: id, model, wire: provider.wire, url: url.href, official, showsSchema, headers, keySource };
+}
+
+function urlOf(spec: ModelSpec, provider: Provider, env: Environment): URL {
+  const { urlVariable = "", wire } = provider;
+  const source = spec.base_url === undefined ? urlVariable : "base_url";
+  const written = spec.base_url ?? (env[urlVariable] || provider.url);
+  const bareHost = source === "OLLAMA_HOST" && !written.includes("://");
+  const url = URL.parse(bareHost ? `http://${written}${/:\d+\/?$/.test(written) ? "" : ":11434"}` : written);
+  if (url === null || !/^https?:$/.test(url.protocol)) {
+    throw new UsageError(`The ${source} of ${spec.model} is not a URL. Write it like http://localhost:8000/v1.`);
+  }
+  const path = url.pathname.replace(/\/+$/, "");
+  const version = provider.addsVersion && !path.endsWith("/v1") ? "/v1" : "";
+  url.pathname = path.endsWith(wire.path) ? path : path + version + wire.path;
+  return url;
+}
