@@ -1,0 +1,204 @@
+import { digest } from "../digest.ts";
+import { canonicalJson } from "../json.ts";
+import { asText, clip } from "../text.ts";
+import type { ToolCallEvent, ToolResultEvent, TranscriptEvent, UsageEvent } from "../transcript.ts";
+import { isComparable, readOnlyTest } from "./tools.ts";
+
+/** Where a call is in its transcript. */
+export interface CallPlace {
+  readonly id: string;
+  readonly tool: string;
+  /** Its index among the transcript's tool calls, from 0. Ids alone will not do, as agents reuse them. */
+  readonly index: number;
+  /** Counts from 1. Calls made together, before any of them is answered, share a step. */
+  readonly step: number;
+}
+
+export interface ToolTotals {
+  readonly tool: string;
+  calls: number;
+  errors: number;
+  wasted_calls: number;
+  wasted_bytes: number;
+}
+
+/** The calls that share a tool and its arguments. */
+export interface Duplicate {
+  readonly tool: string;
+  /** Shortened. */
+  readonly args: string;
+  readonly read_only: boolean;
+  count: number;
+  errors: number;
+  wasted_calls: number;
+  /** The first few. */
+  readonly steps: number[];
+  /** The first few that returned nothing new. */
+  readonly wasted_steps: number[];
+}
+
+/** All that is remembered of a call. Outputs are kept as digests, so memory does not follow a log's size. */
+interface History {
+  readonly step: number;
+  errors: number;
+  /** Of the latest result, when that was a successful read. */
+  output: number | undefined;
+  /** The value of `changes` when that read was made. */
+  changes: number;
+  duplicate: Duplicate | undefined;
+}
+
+interface OpenCall {
+  readonly place: CallPlace;
+  readonly history: History | undefined;
+  readonly readOnly: boolean;
+  readonly changes: number;
+}
+
+export const STEPS_KEPT = 6;
+const encoder = new TextEncoder();
+
+/** Counts what a transcript's events show, one at a time, so that a log of any size can be streamed through it. */
+export class Tally {
+  steps = 0;
+  calls = 0;
+  answered = 0;
+  inferredErrors = 0;
+  compactions = 0;
+  /** Why the run itself failed, when its log says so. */
+  runError: string | undefined;
+  firstError: { readonly place: CallPlace; readonly output: string } | undefined;
+  tokens: { input: number; output: number } | undefined;
+  readonly overhead = new Map<string, number>();
+  readonly tools = new Map<string, ToolTotals>();
+  readonly duplicates: Duplicate[] = [];
+  readonly wasted: CallPlace[] = [];
+  readonly errorSteps: number[] = [];
+
+  readonly #isReadOnly: (call: ToolCallEvent) => boolean;
+  readonly #histories = new Map<number, History>();
+  readonly #open = new Map<string, OpenCall[]>();
+  /** Rises whenever an earlier read may have gone stale. */
+  #changes = 0;
+  #inStep = false;
+
+  constructor(readOnly: readonly string[] = []) {
+    this.#isReadOnly = readOnlyTest(readOnly);
+  }
+
+  add(event: TranscriptEvent): void {
+    if (event.type === "tool_call") this.#call(event);
+    else if (event.type === "tool_result") this.#result(event);
+    else if (event.type === "usage") this.#usage(event);
+    else if (event.type === "message") this.#inStep &&= event.role === "assistant";
+    else if (event.type === "session") this.#changes += event.reset === "none" ? 0 : 1;
+    else if (event.name === "compaction") this.compactions++;
+    else if (event.name === "run_error") this.runError = asText(event.value);
+  }
+
+  unanswered(): CallPlace[] {
+    return [...this.#open.values()]
+      .flatMap((calls) => calls.map((call) => call.place))
+      .sort((a, b) => a.index - b.index);
+  }
+
+  #call(call: ToolCallEvent): void {
+    if (!this.#inStep) this.steps++;
+    this.#inStep = true;
+    const place = { id: call.id, tool: call.name, index: this.calls++, step: this.steps };
+    const readOnly = this.#isReadOnly(call);
+    if (!readOnly) this.#changes++;
+    this.#totals(call.name).calls++;
+    const history = isComparable(call) ? this.#remember(call, readOnly) : undefined;
+    const open = this.#open.get(call.id) ?? [];
+    open.push({ place, history, readOnly, changes: this.#changes });
+    this.#open.set(call.id, open);
+  }
+
+  #remember(call: ToolCallEvent, readOnly: boolean): History {
+    const args = canonicalJson(call.args ?? {});
+    const key = digest(`${call.name}\n${args}`);
+    const history = this.#histories.get(key);
+    if (history === undefined) {
+      const first = { step: this.steps, errors: 0, output: undefined, changes: 0, duplicate: undefined };
+      this.#histories.set(key, first);
+      return first;
+    }
+    if (history.duplicate === undefined) {
+      history.duplicate = duplicateOf(call.name, args, readOnly, history);
+      this.duplicates.push(history.duplicate);
+    }
+    history.duplicate.count++;
+    noteStep(history.duplicate.steps, this.steps);
+    return history;
+  }
+
+  #result(result: ToolResultEvent): void {
+    const open = this.#open.get(result.id);
+    const call = open?.pop();
+    if (call === undefined) return;
+    if (open?.length === 0) this.#open.delete(result.id);
+    this.#inStep = false;
+    this.answered++;
+    // A write may take effect at any time until it is answered.
+    if (!call.readOnly) this.#changes++;
+    if (result.error) this.#failure(call, result);
+    else if (call.readOnly && call.history && result.output !== null) this.#read(call, call.history, result);
+  }
+
+  #failure({ place, history }: OpenCall, result: ToolResultEvent): void {
+    const output = asText(result.output);
+    const totals = this.#totals(place.tool);
+    totals.errors++;
+    totals.wasted_bytes += encoder.encode(output).length;
+    if (result.inferred) this.inferredErrors++;
+    this.firstError ??= { place, output: excerpt(output) };
+    noteStep(this.errorSteps, place.step);
+    if (history === undefined) return;
+    history.errors++;
+    history.output = undefined;
+    if (history.duplicate) history.duplicate.errors++;
+  }
+
+  #read({ place, changes }: OpenCall, history: History, result: ToolResultEvent): void {
+    const text = typeof result.output === "string" ? result.output : canonicalJson(result.output);
+    const output = digest(text);
+    if (history.duplicate && output === history.output && history.changes === this.#changes) {
+      const totals = this.#totals(place.tool);
+      totals.wasted_calls++;
+      totals.wasted_bytes += encoder.encode(text).length;
+      history.duplicate.wasted_calls++;
+      noteStep(history.duplicate.wasted_steps, place.step);
+      this.wasted.push(place);
+    }
+    history.output = output;
+    history.changes = changes;
+  }
+
+  #usage({ source, input_tokens, output_tokens }: UsageEvent): void {
+    this.tokens ??= { input: 0, output: 0 };
+    this.tokens.input += input_tokens;
+    this.tokens.output += output_tokens;
+    if (!source || source === "agent") return;
+    this.overhead.set(source, (this.overhead.get(source) ?? 0) + input_tokens + output_tokens);
+  }
+
+  #totals(tool: string): ToolTotals {
+    const totals = this.tools.get(tool) ?? { tool, calls: 0, errors: 0, wasted_calls: 0, wasted_bytes: 0 };
+    if (totals.calls === 0) this.tools.set(tool, totals);
+    return totals;
+  }
+}
+
+function duplicateOf(tool: string, args: string, read_only: boolean, { step, errors }: History): Duplicate {
+  return { tool, args: excerpt(args), read_only, count: 1, errors, wasted_calls: 0, steps: [step], wasted_steps: [] };
+}
+
+/** A copy, because a mere slice would keep the whole text in memory. */
+function excerpt(text: string): string {
+  return structuredClone(clip(text, 96));
+}
+
+function noteStep(steps: number[], step: number): void {
+  if (steps.length < STEPS_KEPT && !steps.includes(step)) steps.push(step);
+}

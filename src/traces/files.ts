@@ -1,0 +1,31 @@
+import { createReadStream, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, UsageError } from "../core/errors.ts";
+
+/** Inspect's `.eval` archives cannot be read, and are listed so that they are not passed over in silence. */
+const LOG_NAME = /\.(jsonl?|ndjson|eval)$/i;
+
+/** A file stands for itself, whatever its name, and a folder for the logs anywhere under it, in order. */
+export function findLogs(path: string): string[] {
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (found === undefined) throw new UsageError(`There is no file or folder at ${path}.`);
+  if (!found.isDirectory()) return [path];
+  const logs = readdirSync(path, { recursive: true, withFileTypes: true })
+    .filter((entry) => !entry.isDirectory() && !entry.name.startsWith(".") && LOG_NAME.test(entry.name))
+    .map((entry) => join(entry.parentPath, entry.name));
+  if (logs.length === 0) throw new UsageError(`There are no .json or .jsonl logs under ${path}.`);
+  return logs.sort();
+}
+
+export async function* chunksOf(file: string): AsyncIterable<string> {
+  try {
+    yield* createReadStream(file, "utf8");
+  } catch (error) {
+    throw new UsageError(`${file}: cannot be read: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** `log.json`, or `log.json#2` for one of several transcripts. */
+export function transcriptName(file: string, name: string | undefined): string {
+  return name === undefined ? file : `${file}#${name}`;
+}

@@ -1,0 +1,38 @@
+import { type Fields, fieldsOf } from "../../core/blocks/fields.ts";
+import type { TranscriptEvent } from "../../core/transcript.ts";
+import type { Format } from "../format.ts";
+
+/** The fields that each kind of event must have, with their types. */
+const SHAPES = new Map<unknown, Fields>([
+  ["message", { role: "string", text: "string" }],
+  ["tool_call", { id: "string", name: "string" }],
+  ["tool_result", { id: "string", error: "boolean" }],
+  ["usage", { source: "string", input_tokens: "number", output_tokens: "number" }],
+  ["session", { id: "string", reset: "string" }],
+  ["fact", { name: "string" }],
+]);
+
+/** Fairtrial's own transcript, which any agent can write. */
+export const transcript: Format = {
+  name: "transcript",
+  recognises: (record) => eventsOf(record) !== undefined,
+  reader: (open) => ({
+    read(record) {
+      const emit = open();
+      for (const event of eventsOf(record) ?? []) {
+        emit(event.type === "usage" ? { ...event, cost_usd: event.cost_usd ?? null } : event);
+      }
+    },
+  }),
+};
+
+function eventsOf(record: unknown): TranscriptEvent[] | undefined {
+  const { events } = fieldsOf(record);
+  return Array.isArray(events) && events.every(isEvent) ? events : undefined;
+}
+
+function isEvent(value: unknown): value is TranscriptEvent {
+  const event = fieldsOf(value);
+  const shape = SHAPES.get(event.type);
+  return shape !== undefined && Object.entries(shape).every(([key, type]) => typeof event[key] === type);
+}
