@@ -41,6 +41,10 @@ export interface Scorer<Config> {
   needs(config: Config): readonly Need[];
   /** A judge of its own, in place of the suite's. */
   judge?(config: Config): ModelSpec | undefined;
+  /** For a scorer that needs the judge: whether it still has something to check without one. */
+  free?(config: Config): boolean;
+  /** Loads what scoring will need, before any paid call. Throws a `UsageError` for what cannot work. */
+  prepare?(config: Config): Promise<void>;
   score(config: Config, transcript: Transcript, context: ScoreContext): Scoring;
 }
 
@@ -49,6 +53,9 @@ export interface Check {
   readonly name: string;
   readonly needs: readonly Need[];
   readonly judge: ModelSpec | undefined;
+  /** It needs the judge, but has something to check without one. */
+  readonly free?: boolean;
+  prepare?(): Promise<void>;
   score(transcript: Transcript, context: ScoreContext): Scoring;
 }
 
@@ -57,6 +64,8 @@ export function bindScorer<Config>(name: string, scorer: Scorer<Config>, config:
     name,
     needs: scorer.needs(config),
     judge: scorer.judge?.(config),
+    free: scorer.free?.(config),
+    prepare: scorer.prepare?.bind(scorer, config),
     score: (transcript, context) => scorer.score(config, transcript, context),
   };
 }

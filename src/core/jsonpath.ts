@@ -1,0 +1,38 @@
+import { compile, type JSONPathQuery, type JSONValue } from "json-p3";
+import { z } from "zod";
+import { messageOf } from "./errors.ts";
+import { timeLimited } from "./pattern.ts";
+import { quote } from "./text.ts";
+
+const compiled = new Map<string, JSONPathQuery>();
+
+/** A JSONPath, as RFC 9535 defines it. */
+export const jsonPathSchema: z.ZodType<string, string> = z.string().superRefine((path, context) => {
+  try {
+    queryOf(path);
+  } catch (error) {
+    const cause = path.startsWith("$") ? messageOf(error) : 'it must start with "$", as in $.answer';
+    context.addIssue({ code: "custom", message: `${quote(path)} is not a valid JSONPath: ${cause}` });
+  }
+});
+
+/** Every value that the path selects, in document order. */
+export function query(path: string, value: unknown): unknown[] {
+  if (value === undefined) return [];
+  const select = (): unknown[] =>
+    queryOf(path)
+      .query(value as JSONValue)
+      .values();
+  return /(match|search)\(/.test(path) ? timeLimited(path, select) : select();
+}
+
+/** Whether the path names one place, with no wildcard, slice, filter or descent. */
+export function isSingular(path: string): boolean {
+  return queryOf(path).singularQuery();
+}
+
+function queryOf(path: string): JSONPathQuery {
+  const found = compiled.get(path) ?? compile(path);
+  compiled.set(path, found);
+  return found;
+}

@@ -1,0 +1,184 @@
+import { basename, extname } from "node:path";
+import { z } from "zod";
+import { Fault, messageOf, UsageError } from "../core/errors.ts";
+import { localFile } from "../core/files.ts";
+import { isRecord } from "../core/json.ts";
+import type { Score } from "../core/score.ts";
+import type { Check, ScoreContext } from "../core/scorer.ts";
+import { quote } from "../core/text.ts";
+import { repliesOf, type Transcript, toolUsesOf } from "../core/transcript.ts";
+import { reaches } from "../math/average.ts";
+import { importModule } from "../system/modules.ts";
+import type { ScoreFunction, ScorerDefinition } from "./define.ts";
+import { chosen, nonBlank, settings, share } from "./schema.ts";
+
+const DEFAULT_THRESHOLD = 0.8;
+const TIME_LIMIT_SECONDS = 600;
+
+interface Custom {
+  readonly name: string;
+  readonly gate: boolean;
+  readonly judged: boolean;
+  readonly threshold?: number;
+  readonly config?: unknown;
+  load(): Promise<Pick<ScorerDefinition, "score" | "threshold">>;
+}
+
+const definitionSchema = settings({
+  name: nonBlank,
+  score: z.custom<ScoreFunction>((score) => typeof score === "function", "expected a function"),
+  usesJudge: z.boolean().optional(),
+  threshold: share.optional(),
+});
+
+const panelItem = settings({
+  text: z.string(),
+  mark: z.enum(["hit", "missed", "extra", "forbidden"]).optional(),
+  note: z.string().optional(),
+});
+
+const resultSchema = settings({
+  score: share.optional(),
+  passed: z.boolean().optional(),
+  reason: z.string().optional(),
+  metrics: z.record(z.string(), z.number()).optional(),
+  weights: z.record(z.string(), z.number().nonnegative()).optional(),
+  notes: z.record(z.string(), z.string()).optional(),
+  hard_failures: z.array(z.string()).optional(),
+  details: z.array(settings({ title: z.string(), items: z.array(panelItem) })).optional(),
+}).refine(({ score, passed }) => (score ?? passed) !== undefined, "it has neither score nor passed");
+
+const moduleShape = {
+  module: localFile.describe("A JavaScript or TypeScript file whose default export grades a transcript."),
+  name: nonBlank.optional(),
+  config: z.unknown().optional().describe("Handed to the module as context.config."),
+};
+
+const scorerEntry = settings({
+  ...moduleShape,
+  threshold: share.optional(),
+  judge: z.boolean().optional().describe("The module calls ask, so it runs last."),
+});
+
+export const moduleGateSchema = settings(moduleShape).transform((entry) => fromModule(entry, true));
+
+export const inlineGateSchema: z.ZodType<Check, ScorerDefinition> = definitionSchema
+  .refine(({ usesJudge }) => !usesJudge, "gates run before the judge: list this one under scorers")
+  .transform((definition) => fromDefinition(definition, true));
+
+const moduleScorerSchema = scorerEntry.transform((entry) => fromModule(entry, false));
+const inlineScorerSchema: z.ZodType<Check, ScorerDefinition> = definitionSchema.transform((definition) =>
+  fromDefinition(definition, false),
+);
+
+/** One entry of a scenario's `scorers`. */
+export const customScorerSchema = chosen([moduleScorerSchema, inlineScorerSchema], (entry) =>
+  isInline(entry) ? inlineScorerSchema : moduleScorerSchema,
+);
+
+export function isInline(entry: unknown): boolean {
+  return isRecord(entry) && typeof entry.score === "function";
+}
+
+function fromDefinition(definition: ScorerDefinition, gate: boolean): Check {
+  return checkOf({ name: definition.name, gate, judged: definition.usesJudge ?? false, load: async () => definition });
+}
+
+function fromModule(entry: z.output<typeof scorerEntry>, gate: boolean): Check {
+  const { module, name = basename(module, extname(module)), judge: judged = false, threshold, config } = entry;
+  return checkOf({ name, gate, judged, threshold, config, load: () => loadModule(module, judged) });
+}
+
+async function loadModule(path: string, judged: boolean): ReturnType<Custom["load"]> {
+  const exported = (await importModule(path)).default;
+  if (typeof exported === "function") return { score: exported as ScoreFunction };
+  const definition = definitionSchema.safeParse(exported).data;
+  if (!definition) {
+    throw new UsageError(`${path} must default-export a function or defineScorer({ name, score }).`);
+  }
+  if (definition.usesJudge && !judged) {
+    throw new UsageError(`${path} uses the judge: list it under "scorers" with "judge: true".`);
+  }
+  return definition;
+}
+
+function checkOf(custom: Custom): Check {
+  const { name, judged } = custom;
+  return {
+    name,
+    needs: judged ? ["judge", "reply"] : ["reply"],
+    judge: undefined,
+    async prepare() {
+      await custom.load();
+    },
+    async score(transcript, context) {
+      if (judged && context.judging === "off") return null;
+      if (judged && context.judging === "blocked") {
+        return { scorer: name, score: 0, passed: false, reason: "not judged, because an earlier check failed" };
+      }
+      const definition = await custom.load();
+      const returned = await callScorer(custom, definition.score, transcript, context);
+      const threshold = custom.threshold ?? definition.threshold ?? (custom.gate ? 1 : DEFAULT_THRESHOLD);
+      return scoreOf(custom, returned, threshold);
+    },
+  };
+}
+
+/** The user's code may ignore its signal, so the wait for it ends on the signal too. */
+async function callScorer(
+  { name, judged, config }: Custom,
+  score: ScoreFunction,
+  transcript: Transcript,
+  context: ScoreContext,
+): Promise<unknown> {
+  const refuse = (): never => {
+    throw new Fault("permanent", `The scorer "${name}" called ask. List it under "scorers" with "judge: true".`);
+  };
+  const controller = new AbortController();
+  const { signal } = controller;
+  const interrupt = (): void => controller.abort(context.signal.reason);
+  const giveUp = (): void =>
+    controller.abort(new Fault("permanent", `The scorer "${name}" gave no result in ${TIME_LIMIT_SECONDS} s.`));
+  const replies = repliesOf(transcript);
+  const given = { reply: replies.at(-1) ?? "", replies, tools: toolUsesOf(transcript), config, signal };
+  context.signal.throwIfAborted();
+  context.signal.addEventListener("abort", interrupt);
+  const timer = setTimeout(giveUp, TIME_LIMIT_SECONDS * 1000);
+  try {
+    return await Promise.race([
+      // A copy, so that a scorer which sorts or edits the events cannot change what others grade.
+      score(structuredClone(transcript), { ...given, workspace: context.workspace, ask: judged ? context.ask : refuse }),
+      new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason))),
+    ]);
+  } catch (error) {
+    if (error instanceof Fault || signal.aborted) throw error;
+    throw new Fault("permanent", `The scorer "${name}" threw: ${messageOf(error)}`, { cause: error });
+  } finally {
+    clearTimeout(timer);
+    context.signal.removeEventListener("abort", interrupt);
+  }
+}
+
+function scoreOf({ name, gate }: Custom, returned: unknown, threshold: number): Score {
+  const written = isRecord(returned) ? returned : { [typeof returned === "number" ? "score" : "passed"]: returned };
+  const { data, error } = resultSchema.safeParse(written);
+  if (!data) {
+    const [issue] = error.issues;
+    const seen = typeof returned === "number" || returned === undefined ? String(returned) : quote(returned);
+    const advice = isRecord(returned)
+      ? [...(issue?.path ?? []), issue?.message].join(": ")
+      : "expected true, false, a number from 0 to 1, or { score, passed, reason }";
+    throw new Fault("permanent", `The scorer "${name}" returned ${seen}: ${advice}`);
+  }
+  const score = data.score ?? Number(data.passed);
+  const byThreshold = data.passed === undefined;
+  const passed = (data.passed ?? reaches(score, threshold)) && !data.hard_failures?.length;
+  const reason = data.reason ?? (passed ? undefined : reasonOf(data, threshold));
+  if (gate) return { ...data, scorer: name, score: Number(passed), passed, gate, reason };
+  return { ...data, scorer: name, score, passed, reason, threshold: byThreshold ? threshold : undefined };
+}
+
+function reasonOf({ score, passed, hard_failures }: z.output<typeof resultSchema>, threshold: number): string {
+  if (hard_failures?.length) return `hard failure: ${hard_failures.join(", ")}`;
+  return passed === false ? "the check returned false" : `expected a score of at least ${threshold}, saw ${score}`;
+}

@@ -1,0 +1,41 @@
+import type { Score } from "../core/score.ts";
+import type { Ask } from "../core/scorer.ts";
+import type { ToolUse, Transcript } from "../core/transcript.ts";
+
+export interface CustomContext<Config = unknown> {
+  /** The last reply, or "" when there was none. */
+  readonly reply: string;
+  readonly replies: readonly string[];
+  /** Each tool call with its result, in order. */
+  readonly tools: readonly ToolUse[];
+  /** The `config` of the suite's entry. */
+  readonly config: Config;
+  readonly workspace: string | undefined;
+  /** Puts a question to the judge. Only for a scorer that says it uses the judge. */
+  readonly ask: Ask;
+  readonly signal: AbortSignal;
+}
+
+type CustomField = "score" | "passed" | "reason" | "metrics" | "weights" | "notes" | "hard_failures" | "details";
+
+/** Pass or fail, a score from 0 to 1, or a Score with at least one of `score` and `passed`. */
+export type CustomResult = boolean | number | Partial<Pick<Score, CustomField>>;
+
+export type ScoreFunction<Config = unknown> = (
+  transcript: Transcript,
+  context: CustomContext<Config>,
+) => CustomResult | Promise<CustomResult>;
+
+export interface ScorerDefinition<Config = unknown> {
+  readonly name: string;
+  /** It calls `ask`, so it runs last and only when every gate has passed. */
+  readonly usesJudge?: boolean;
+  /** The least score that passes. */
+  readonly threshold?: number;
+  score(transcript: Transcript, context: CustomContext<Config>): CustomResult | Promise<CustomResult>;
+}
+
+/** Types a custom gate or scorer: the default export of a module, or an entry in a TypeScript suite. */
+export function defineScorer<Config = unknown>(definition: ScorerDefinition<Config>): ScorerDefinition<Config> {
+  return definition;
+}

@@ -1,0 +1,57 @@
+import type { z } from "zod";
+import { isRecord } from "../../core/json.ts";
+import type { Check } from "../../core/scorer.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { quote } from "../../core/text.ts";
+import { inlineGateSchema, isInline, moduleGateSchema } from "../custom.ts";
+import { chosen } from "../schema.ts";
+import { json, jsonPath } from "./json.ts";
+import { maxCost, maxLatency, maxTokens, maxToolCalls, maxTurns } from "./limits.ts";
+import { contains, containsAllOf, containsAnyOf, equals, matches } from "./text.ts";
+import { noToolErrors, notToolCalled, notToolSequence, toolCalled, toolSequence } from "./tools.ts";
+
+const GATES = [
+  ...contains,
+  ...containsAnyOf,
+  ...containsAllOf,
+  ...equals,
+  ...matches,
+  ...json,
+  ...jsonPath,
+  toolCalled,
+  notToolCalled,
+  toolSequence,
+  notToolSequence,
+  noToolErrors,
+  maxTurns,
+  maxToolCalls,
+  maxTokens,
+  maxCost,
+  maxLatency,
+  { key: "module", schema: moduleGateSchema },
+];
+
+type GateSchema = (typeof GATES)[number]["schema"] | typeof inlineGateSchema;
+
+const SCHEMAS = new Map<string, GateSchema>(GATES.map(({ key, schema }) => [key, schema]));
+
+/** One gate as a suite writes it, such as `{ contains: "refund", ignore_case: true }`. */
+export const gateSchema: z.ZodType<Check, z.input<GateSchema>> = chosen([...SCHEMAS.values()], chooseGate);
+
+function chooseGate(entry: unknown, context: z.RefinementCtx): GateSchema | undefined {
+  if (isInline(entry)) return inlineGateSchema;
+  const keys = isRecord(entry) ? Object.keys(entry) : [];
+  const [key, second] = keys.filter((name) => SCHEMAS.has(name));
+  if (key !== undefined && second === undefined) return SCHEMAS.get(key);
+  const unknown = keys.find((name) => didYouMean(name, SCHEMAS.keys())) ?? keys[0];
+  if (second !== undefined) {
+    const message = `"${key}" and "${second}" are two gates: give each a list item of its own`;
+    context.addIssue({ code: "custom", message, path: [second] });
+  } else if (unknown !== undefined) {
+    const advice = didYouMean(unknown, SCHEMAS.keys()) || ` The gates are ${[...SCHEMAS.keys()].join(", ")}.`;
+    context.addIssue({ code: "custom", message: `unknown gate "${unknown}".${advice}`, path: [unknown] });
+  } else {
+    context.addIssue({ code: "custom", message: `expected a gate, such as "contains: refund", saw ${quote(entry)}` });
+  }
+  return undefined;
+}

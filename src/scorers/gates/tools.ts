@@ -1,0 +1,134 @@
+import { z } from "zod";
+import { isRecord } from "../../core/json.ts";
+import { clip, count, quote } from "../../core/text.ts";
+import { type ToolUse, type Transcript, toolUsesOf } from "../../core/transcript.ts";
+import { maximumMatching } from "../../math/matching.ts";
+import { nonBlank, settings, shortOrLong } from "../schema.ts";
+import { gate } from "./gate.ts";
+
+const callShape = {
+  name: nonBlank,
+  args: z.record(z.string(), z.unknown()).optional().describe("Arguments that the call must have. It may have more."),
+};
+
+interface Wanted {
+  readonly name: string;
+  readonly args?: Readonly<Record<string, unknown>>;
+  readonly count?: number;
+  readonly min?: number;
+  readonly max?: number;
+}
+
+const byName = nonBlank.transform((name): Wanted => ({ name }));
+const call = shortOrLong(byName, settings(callShape));
+const times = z.int().min(1, "must be at least 1; to forbid a call, use not_tool_called").optional();
+const countedCall = settings({ ...callShape, count: times, min: z.int().nonnegative().optional(), max: times })
+  .refine(({ count, min, max }) => count === undefined || (min ?? max) === undefined, "give count, or min and max")
+  .refine(({ min = 1, max }) => max === undefined || min <= max, "min is above max, so this gate could never pass")
+  .refine(({ min, max }) => min !== 0 || max !== undefined, "with min 0 and no max, this gate would check nothing");
+
+/** Objects may have more keys than were asked for, at any depth. Lists must agree item by item. */
+function includes(actual: unknown, wanted: unknown): boolean {
+  if (Array.isArray(wanted)) {
+    return Array.isArray(actual) && actual.length === wanted.length && wanted.every((v, i) => includes(actual[i], v));
+  }
+  if (!isRecord(wanted)) return actual === wanted;
+  return isRecord(actual) && Object.entries(wanted).every(([key, value]) => includes(actual[key], value));
+}
+
+function fits({ name, args = {} }: Wanted, use: ToolUse | undefined): boolean {
+  return use?.call.name === name && (Object.keys(args).length === 0 || includes(use.call.args, args));
+}
+
+function succeeded(use: ToolUse): boolean {
+  return use.result?.error !== true;
+}
+
+function describe({ name, args }: { name: string; args?: unknown }): string {
+  return args === undefined ? name : `${name}(${quote(args, 80)})`;
+}
+
+function describeUses(uses: readonly ToolUse[]): string {
+  const calls = uses.slice(0, 20).map((use) => `${describe(use.call)}${succeeded(use) ? "" : " (failed)"}`);
+  return calls.length === 0 ? "no tool calls" : clip(calls.join(", "), 400);
+}
+
+export const toolCalled = gate("tool_called", {
+  value: shortOrLong(byName, countedCall),
+  needs: ["tools"],
+  failure(wanted: Wanted, transcript) {
+    const uses = toolUsesOf(transcript);
+    const made = uses.filter((use) => succeeded(use) && fits(wanted, use)).length;
+    const { min = wanted.count ?? 1, max = wanted.count } = wanted;
+    if (made >= min && made <= (max ?? made)) return undefined;
+    const range = max === undefined ? "at least " : min === max ? "exactly " : `${min} to `;
+    const namesakes = uses.filter((use) => use.call.name === wanted.name);
+    const seen = `${made > 0 ? `${made}: ` : ""}${describeUses(namesakes.length > 0 ? namesakes : uses)}`;
+    return `expected ${range}${count(max ?? min, "successful call")} to ${describe(wanted)}, saw ${seen}`;
+  },
+});
+
+export const notToolCalled = gate("not_tool_called", {
+  value: call,
+  needs: ["tools"],
+  failure(wanted, transcript) {
+    const attempts = toolUsesOf(transcript).filter((use) => fits(wanted, use));
+    return attempts.length === 0 ? undefined : `expected no call to ${describe(wanted)}, saw ${describeUses(attempts)}`;
+  },
+});
+
+type Follows = (steps: readonly Wanted[], uses: readonly ToolUse[]) => boolean;
+
+const ORDERS: Record<"exact" | "in_order" | "any", { words: string; follows: Follows }> = {
+  exact: {
+    words: "and no other call",
+    follows: (steps, uses) => steps.length === uses.length && steps.every((step, i) => fits(step, uses[i])),
+  },
+  in_order: {
+    words: "in that order",
+    follows(steps, uses) {
+      let done = 0;
+      for (const use of uses) {
+        const step = steps[done];
+        if (step && fits(step, use)) done++;
+      }
+      return done === steps.length;
+    },
+  },
+  any: {
+    words: "in any order",
+    follows(steps, uses) {
+      const candidates = steps.map((step) => uses.flatMap((use, i) => (fits(step, use) ? [i] : [])));
+      return !maximumMatching(candidates).includes(undefined);
+    },
+  },
+};
+
+const sequence = {
+  value: z.array(call).min(1, "the list is empty, so this gate would check nothing"),
+  options: { order: z.enum(["exact", "in_order", "any"]).default("in_order") },
+  needs: ["tools"] as const,
+};
+
+function sequenceFailure(negated: boolean) {
+  return (steps: Wanted[], transcript: Transcript, { order }: { order: keyof typeof ORDERS }): string | undefined => {
+    const uses = toolUsesOf(transcript);
+    const { words, follows } = ORDERS[order];
+    if (follows(steps, negated ? uses : uses.filter(succeeded)) !== negated) return undefined;
+    return `expected ${negated ? "never " : ""}${steps.map(describe).join(", ")} ${words}, saw ${describeUses(uses)}`;
+  };
+}
+
+export const toolSequence = gate("tool_sequence", { ...sequence, failure: sequenceFailure(false) });
+export const notToolSequence = gate("not_tool_sequence", { ...sequence, failure: sequenceFailure(true) });
+
+export const noToolErrors = gate("no_tool_errors", {
+  value: z.literal(true),
+  needs: ["tools"],
+  failure(_, transcript) {
+    const failed = toolUsesOf(transcript).filter((use) => !succeeded(use));
+    const [first] = failed;
+    if (!first) return undefined;
+    return `expected no tool errors, saw ${failed.length}: ${describe(first.call)} gave ${quote(first.result?.output)}`;
+  },
+});

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { isRecord } from "../core/json.ts";
+import { isSingular, jsonPathSchema, query } from "../core/jsonpath.ts";
+
+export const rawKeySchema: z.ZodType<string, string> = z
+  .string()
+  .min(1)
+  .superRefine((key, context) => {
+    const issues = key.startsWith("$") ? jsonPathSchema.safeParse(key).error?.issues : undefined;
+    for (const { message } of issues ?? []) context.addIssue({ code: "custom", message });
+  })
+  .describe("A top-level key of the raw exchange, or a JSONPath.");
+
+/**
+ * A part of the raw exchange, or undefined: a top-level key of the body, or of the last stream event that has it.
+ * A key that starts with `$` is a JSONPath, tried on the whole and then on each event, last first.
+ */
+export function readRaw(raw: unknown, key: string): unknown {
+  for (const part of Array.isArray(raw) ? [raw, ...raw.toReversed()] : [raw]) {
+    const found = key.startsWith("$") ? readPath(part, key) : readKey(part, key);
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}
+
+function readKey(value: unknown, key: string): unknown {
+  return isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+}
+
+/**
+ * A path that may select many, such as `$.hits[*].text`, gives a list even when there is one hit. When its one hit is
+ * itself a list, as with `$..hits`, that is the list.
+ */
+function readPath(value: unknown, path: string): unknown {
+  const found = query(path, value);
+  if (found.length === 0) return undefined;
+  return isSingular(path) || (found.length === 1 && Array.isArray(found[0])) ? found[0] : found;
+}
