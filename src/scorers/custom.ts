@@ -89,8 +89,13 @@ function fromModule(entry: z.output<typeof scorerEntry>, gate: boolean): Check {
   return checkOf({ name, gate, judged, threshold, config, load: () => loadModule(module, judged) });
 }
 
+// Every row of a dataset has a check of its own for the same file.
+const modules = new Map<string, Promise<Record<string, unknown>>>();
+
 async function loadModule(path: string, judged: boolean): ReturnType<Custom["load"]> {
-  const exported = (await importModule(path)).default;
+  const loading = modules.get(path) ?? importModule(path);
+  modules.set(path, loading);
+  const exported = (await loading).default;
   if (typeof exported === "function") return { score: exported as ScoreFunction };
   const definition = definitionSchema.safeParse(exported).data;
   if (!definition) {
@@ -147,7 +152,11 @@ async function callScorer(
   try {
     return await Promise.race([
       // A copy, so that a scorer which sorts or edits the events cannot change what others grade.
-      score(structuredClone(transcript), { ...given, workspace: context.workspace, ask: judged ? context.ask : refuse }),
+      score(structuredClone(transcript), {
+        ...given,
+        workspace: context.workspace,
+        ask: judged ? context.ask : refuse,
+      }),
       new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason))),
     ]);
   } catch (error) {

@@ -28,7 +28,10 @@ function limit<Key extends string>(key: Key, { value, needs, measure, show }: Li
 
 function fromUsage(read: (spend: Spend) => number | string): Limit["measure"] {
   return ({ events }) => {
-    const spend = events.reduce((sum, event) => (event.type === "usage" ? addSpend(sum, spendOf(event)) : sum), NO_SPEND);
+    const spend = events.reduce(
+      (sum, event) => (event.type === "usage" ? addSpend(sum, spendOf(event)) : sum),
+      NO_SPEND,
+    );
     return spend.calls === 0 ? "the target reported no usage" : read(spend);
   };
 }

@@ -27,7 +27,7 @@ type Scope = z.output<z.ZodObject<typeof scope>>;
 export function replyGates<Key extends string, Value extends z.ZodType, Options extends z.ZodRawShape>(
   key: Key,
   { value, options, expected, test }: ReplyTest<Value, Options>,
-): Gate<EntryOf<Key, Value, Options & typeof scope> | EntryOf<`not_${Key}`, Value, Options & typeof scope>>[] {
+): [Gate<EntryOf<Key, Value, Options & typeof scope>>, Gate<EntryOf<`not_${Key}`, Value, Options & typeof scope>>] {
   const failureOf =
     (negated: boolean) =>
     (wanted: z.output<Value>, transcript: Transcript, entry: object): string | undefined => {
@@ -36,7 +36,8 @@ export function replyGates<Key extends string, Value extends z.ZodType, Options 
       const replies = repliesOf(transcript)
         .slice(all ? 0 : -1)
         .filter((reply) => reply.trim() !== "");
-      if (replies.length === 0) return `expected a reply that would ${negated ? "not " : ""}${expected(wanted)}, saw none`;
+      if (replies.length === 0)
+        return `expected a reply that would ${negated ? "not " : ""}${expected(wanted)}, saw none`;
       for (const read of negated ? replies.map((reply) => [reply]) : [replies]) {
         const { holds, seen } = test(wanted, read, config);
         if (holds === !negated) continue;

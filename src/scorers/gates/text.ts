@@ -11,7 +11,9 @@ const texts = z.array(text).min(1, "the list is empty, so this gate would check 
 const options = { ignore_case: z.boolean().optional() };
 
 export const selectivePattern: z.ZodType<string, string> = patternSchema.pipe(
-  z.string().refine((pattern) => !matchesEverything(pattern), "this pattern matches any text, so it would check nothing"),
+  z
+    .string()
+    .refine((pattern) => !matchesEverything(pattern), "this pattern matches any text, so it would check nothing"),
 );
 
 interface Casing {
