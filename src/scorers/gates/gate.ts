@@ -11,9 +11,10 @@ export interface Gate<Entry> {
 }
 
 export type NoOptions = Record<never, never>;
-export type EntryOf<Key extends string, Value extends z.ZodType, Options extends z.ZodRawShape> = z.input<
-  z.ZodObject<Record<Key, Value> & Options>
->;
+export type EntryOf<Key extends string, Value extends z.ZodType, Options extends z.ZodRawShape> = Record<
+  Key,
+  z.input<Value>
+> & { [Option in keyof Options]?: z.input<Options[Option]> };
 
 interface Definition<Value extends z.ZodType, Options extends z.ZodRawShape> {
   readonly value: Value;

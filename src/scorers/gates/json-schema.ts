@@ -58,10 +58,15 @@ function compile({ $schema, ...schema }: Record<string, unknown>): ValidateFunct
   if ($schema !== undefined && !/draft-07|2020-12/.test(String($schema))) {
     throw new Error('"$schema" must name draft-07 or 2020-12');
   }
-  const isTuple = Array.isArray(schema.items);
-  const draft = ($schema === undefined ? isTuple : String($schema).includes("draft-07")) ? "draft7" : "draft2020";
+  // Before 2020-12, a tuple was written as a list under "items".
+  const isOlder = $schema ? String($schema).includes("draft-07") : JSON.stringify(schema).includes('"items":[');
+  const draft = isOlder ? "draft7" : "draft2020";
   validators[draft] ??= loadValidator(draft);
-  return validators[draft].compile(schema);
+  const validator = validators[draft];
+  for (const [, extension = ""] of JSON.stringify(schema).matchAll(/"(x-[\w-]+)":/g)) {
+    if (!validator.RULES.keywords[extension]) validator.addKeyword(extension);
+  }
+  return validator.compile(schema);
 }
 
 // ajv is slow to load and a suite is parsed synchronously: `require` is the one import that is both late and in time.

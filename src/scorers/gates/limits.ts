@@ -23,7 +23,7 @@ function limit<Key extends string>(key: Key, { value, needs, measure, show }: Li
       if (typeof amount === "string") return `expected at most ${show(most)}, but ${amount}`;
       return reaches(most, amount) ? undefined : `expected at most ${show(most)}, saw ${show(amount)}`;
     },
-  }) as Gate<Record<Key, number>>;
+  });
 }
 
 function fromUsage(read: (spend: Spend) => number | string): Limit["measure"] {

@@ -48,7 +48,7 @@ export function replyGates<Key extends string, Value extends z.ZodType, Options 
     };
   const shared = { value, options: { ...options, ...scope }, needs: ["reply"] as const };
   return [
-    gate(key, { ...shared, failure: failureOf(false) }),
-    gate(`not_${key}` as const, { ...shared, failure: failureOf(true) }),
+    gate<Key, Value, Options & typeof scope>(key, { ...shared, failure: failureOf(false) }),
+    gate<`not_${Key}`, Value, Options & typeof scope>(`not_${key}`, { ...shared, failure: failureOf(true) }),
   ];
 }

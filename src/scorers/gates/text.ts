@@ -4,7 +4,10 @@ import { quote } from "../../core/text.ts";
 import { type Finding, replyGates } from "./replies.ts";
 
 const text = z
-  .union([z.string(), z.number()], "expected text; put it in quotes")
+  .union([z.string(), z.number()], {
+    error: ({ input }) =>
+      Array.isArray(input) ? "for a list, use contains_any or contains_all" : "expected text; put it in quotes",
+  })
   .refine((value) => value !== "", "the expected text is empty, so this gate would check nothing")
   .transform(String);
 const texts = z.array(text).min(1, "the list is empty, so this gate would check nothing");
