@@ -11,7 +11,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { packageFile } from "../../src/system/package.ts";
 
-export const CLI = packageFile("dist", "cli.js");
+const CLI = packageFile("dist", "cli.js");
 
 /** Whatever could reach a paid service, redirect a request or change the output. */
 const SCRUBBED = /_(KEY|TOKEN|PROXY|BASE_URL)$|^(FAIRTRIAL|OLLAMA|GITHUB)_|^(CI|FORCE_COLOR|NO_COLOR)$/i;

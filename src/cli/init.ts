@@ -1,0 +1,60 @@
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { messageOf, UsageError } from "../core/errors.ts";
+import { printable } from "../core/text.ts";
+import { packageFile } from "../system/package.ts";
+
+const SUITE = "fairtrial.yaml";
+const AGENT = "agent.mjs";
+const PROJECT_SCHEMA = "./node_modules/fairtrial/schema.json";
+const IGNORED = [".fairtrial/", ".env"];
+
+/** Writes a starter suite that passes with no key. It never overwrites a file. */
+export function init(folder = "."): void {
+  if (existsSync(join(folder, SUITE))) {
+    throw new UsageError(`${join(folder, SUITE)} already exists. Run it, or name another folder: fairtrial init evals`);
+  }
+  const agent = freeAgentName(folder);
+  const suite = `# yaml-language-server: $schema=${schemaAddress(folder)}\n${starter(SUITE).replace(AGENT, agent)}`;
+  try {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, agent), starter(AGENT), { flag: "wx" });
+    writeFileSync(join(folder, SUITE), suite, { flag: "wx" });
+    ignoreHistoryAndKeys(join(folder, ".gitignore"));
+  } catch (error) {
+    throw new UsageError(`Could not write the starter to ${folder}: ${messageOf(error)}`, { cause: error });
+  }
+  const lines = [
+    `Created ${join(folder, SUITE)} and ${join(folder, agent)}. Git will ignore ${IGNORED.join(" and ")}.`,
+    "",
+    `Next${folder === "." ? "" : `, in ${folder}`}:`,
+    "  1. Try it, with no key needed: fairtrial run",
+    `  2. Call your own agent from ${agent}, or pick another target in ${SUITE}.`,
+    "  3. Write scenarios for what it must and must not do.",
+  ];
+  console.log(printable(lines.join("\n")));
+}
+
+function starter(name: string): string {
+  return readFileSync(packageFile("templates", "starter", name), "utf8");
+}
+
+/** A project's own agent.mjs is neither replaced nor run unasked. */
+function freeAgentName(folder: string): string {
+  let name = AGENT;
+  for (let copy = 2; existsSync(join(folder, name)); copy++) name = `agent-${copy}.mjs`;
+  return name;
+}
+
+/** A project's own copy has the same address on every machine. */
+function schemaAddress(folder: string): string {
+  return existsSync(join(folder, PROJECT_SCHEMA)) ? PROJECT_SCHEMA : pathToFileURL(packageFile("schema.json")).href;
+}
+
+function ignoreHistoryAndKeys(gitignore: string): void {
+  const current = existsSync(gitignore) ? readFileSync(gitignore, "utf8") : "";
+  const listed = current.split("\n").map((line) => line.trim());
+  const missing = IGNORED.filter((pattern) => !listed.includes(pattern));
+  if (missing.length > 0) appendFileSync(gitignore, `${listed.at(-1) ? "\n" : ""}${missing.join("\n")}\n`);
+}
