@@ -5,11 +5,17 @@ import type { Scorer } from "../core/scorer.ts";
 import { quote } from "../core/text.ts";
 import { type Scorecard, scoreTrajectory } from "../core/trajectory/scorecard.ts";
 import { type Transcript, toolUsesOf } from "../core/transcript.ts";
+import { nonBlank, settings, share, shortOrLong } from "./schema.ts";
 
-const schema = z.strictObject({
-  threshold: z.number().gt(0).max(1).default(0.8).describe("The least efficiency that passes, from 0 to 1."),
-  read_only: z.array(z.string().min(1)).default([]).describe("More tools that change nothing. * is a wildcard."),
+const long = settings({
+  threshold: share.gt(0).default(0.8).describe("The least efficiency that passes, from 0 to 1."),
+  read_only: z.array(nonBlank).default([]).describe("More tools that change nothing. * is a wildcard."),
 });
+
+const schema = shortOrLong(
+  z.literal(true, "expected true, or settings such as { threshold: 0.9 }").transform(() => long.parse({})),
+  long,
+);
 
 const CALLS_LISTED = 50;
 
