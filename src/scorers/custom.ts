@@ -21,7 +21,7 @@ interface Custom {
   readonly judged: boolean;
   readonly threshold?: number;
   readonly config?: unknown;
-  load(): Promise<Pick<ScorerDefinition, "score" | "threshold">>;
+  load(): Promise<ScorerDefinition>;
 }
 
 const definitionSchema = settings({
@@ -85,14 +85,19 @@ function fromDefinition(definition: ScorerDefinition, gate: boolean): Check {
 }
 
 function fromModule(entry: z.output<typeof scorerEntry>, gate: boolean): Check {
-  const { module, name = basename(module, extname(module)), judge: judged = false, threshold, config } = entry;
-  return checkOf({ name, gate, judged, threshold, config, load: () => loadModule(module, judged) });
+  const { module, judge: judged = false, threshold, config } = entry;
+  const name = entry.name ?? basename(module, extname(module));
+  const load = async (): Promise<ScorerDefinition> => {
+    const definition = await loadModule(module, judged);
+    return { ...definition, name: entry.name ?? definition.name ?? name };
+  };
+  return checkOf({ name, gate, judged, threshold, config, load });
 }
 
 // Every row of a dataset has a check of its own for the same file.
 const modules = new Map<string, Promise<Record<string, unknown>>>();
 
-async function loadModule(path: string, judged: boolean): ReturnType<Custom["load"]> {
+async function loadModule(path: string, judged: boolean): Promise<Omit<ScorerDefinition, "name"> & { name?: string }> {
   const loading = modules.get(path) ?? importModule(path);
   modules.set(path, loading);
   const exported = (await loading).default;
@@ -118,13 +123,14 @@ function checkOf(custom: Custom): Check {
     },
     async score(transcript, context) {
       if (judged && context.judging === "off") return null;
-      if (judged && context.judging === "blocked") {
-        return { scorer: name, score: 0, passed: false, reason: "not judged, because an earlier check failed" };
-      }
       const definition = await custom.load();
-      const returned = await callScorer(custom, definition.score, transcript, context);
+      const named = { ...custom, name: definition.name };
+      if (judged && context.judging === "blocked") {
+        return { scorer: named.name, score: 0, passed: false, reason: "not judged, because an earlier check failed" };
+      }
+      const returned = await callScorer(named, definition.score, transcript, context);
       const threshold = custom.threshold ?? definition.threshold ?? (custom.gate ? 1 : DEFAULT_THRESHOLD);
-      return scoreOf(custom, returned, threshold);
+      return scoreOf(named, returned, threshold);
     },
   };
 }

@@ -186,7 +186,7 @@ describe("loading", () => {
     [{ contains: "a", equals: "b" }, /two gates/],
     ["contains", /expected a gate/],
     [{ contains: "" }, /^contains: .*empty/],
-    [{ contains: null }, /^contains: expected text/],
+    [{ contains: null }, /^contains: expected the text/],
     [{ contains: ["a"] }, /^contains: .*contains_any/],
     [{ contains_any: ["a", ""] }, /^contains_any.1: .*empty/],
     [{ contains_all: [] }, /empty/],

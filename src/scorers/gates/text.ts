@@ -4,9 +4,9 @@ import { quote } from "../../core/text.ts";
 import { type Finding, replyGates } from "./replies.ts";
 
 const text = z
-  .union([z.string(), z.number()], {
+  .union([z.string(), z.number(), z.boolean()], {
     error: ({ input }) =>
-      Array.isArray(input) ? "for a list, use contains_any or contains_all" : "expected text; put it in quotes",
+      Array.isArray(input) ? "for a list, use contains_any or contains_all" : "expected the text to look for",
   })
   .refine((value) => value !== "", "the expected text is empty, so this gate would check nothing")
   .transform(String);
