@@ -156,7 +156,7 @@ describe("tool gates", () => {
 
 describe("limits", () => {
   test.each([
-    ["max_turns", 2, ["a", "b"], "expected at most 1 turn, saw 2 turns"],
+    ["max_turns", 2, ["a", "b", { ...reply("more"), role: "user" }, "c"], "expected at most 1 turn, saw 2 turns"],
     ["max_tool_calls", 2, [...call("a"), ...call("a", {}, true)], "expected at most 1 tool call, saw 2 tool calls"],
     ["max_tokens", 10, [usage(4, 0), usage(4, 0)], "expected at most 5 tokens, saw 10 tokens"],
     ["max_cost_usd", 0.3, [usage(1, 0.1), usage(1, 0.2)], "expected at most $0.15, saw $0.3"],
@@ -172,6 +172,8 @@ describe("limits", () => {
 
   test("an unknown amount never passes", () => {
     expect(grade({ max_tokens: 9 }, "a").reason).toContain("reported no usage");
+    const unreported = { ...usage(0, null), output_tokens: 0 };
+    expect(grade({ max_tokens: 9 }, usage(1, 0), unreported).reason).toContain("reported no usage");
     expect(grade({ max_cost_usd: 9 }, usage(1, 0), usage(1, null)).reason).toContain("cost is unknown");
     expect(passes({ max_latency_ms: 9 }, "a")).toBe(false);
   });

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Need } from "../../core/scorer.ts";
-import { addSpend, NO_SPEND, type Spend, spendOf } from "../../core/spend.ts";
+import { addSpend, type Spend, spendOf } from "../../core/spend.ts";
 import { count, grouped } from "../../core/text.ts";
-import { repliesOf, type Transcript, toolUsesOf } from "../../core/transcript.ts";
+import { type Transcript, toolUsesOf } from "../../core/transcript.ts";
 import { reaches } from "../../math/average.ts";
 import { type Gate, gate } from "./gate.ts";
 
@@ -28,18 +28,23 @@ function limit<Key extends string>(key: Key, { value, needs, measure, show }: Li
 
 function fromUsage(read: (spend: Spend) => number | string): Limit["measure"] {
   return ({ events }) => {
-    const spend = events.reduce(
-      (sum, event) => (event.type === "usage" ? addSpend(sum, spendOf(event)) : sum),
-      NO_SPEND,
-    );
-    return spend.calls === 0 ? "the target reported no usage" : read(spend);
+    const calls = events.filter((event) => event.type === "usage").map(spendOf);
+    if (calls.length === 0) return "the target reported no usage";
+    const unreported = calls.some((call) => call.input_tokens + call.output_tokens === 0 && call.cost_usd === null);
+    return unreported ? "a call reported no usage" : read(calls.reduce(addSpend));
   };
+}
+
+/** Several messages in a row, as an agent writes between its tool calls, are one turn. */
+function turnsOf({ events }: Transcript): number {
+  const roles = events.flatMap((event) => (event.type === "message" ? [event.role] : []));
+  return roles.filter((role, i) => role === "assistant" && roles[i - 1] !== "assistant").length;
 }
 
 export const maxTurns = limit("max_turns", {
   value: z.int().positive(),
   needs: "reply",
-  measure: (transcript) => repliesOf(transcript).length || "there was no reply",
+  measure: (transcript) => turnsOf(transcript) || "there was no reply",
   show: (turns) => count(turns, "turn"),
 });
 

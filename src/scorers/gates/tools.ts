@@ -11,7 +11,7 @@ const callShape = {
   args: z.record(z.string(), z.unknown()).optional().describe("Arguments that the call must have. It may have more."),
 };
 
-interface Wanted {
+export interface Wanted {
   readonly name: string;
   readonly args?: Readonly<Record<string, unknown>>;
   readonly count?: number;
@@ -110,8 +110,14 @@ const sequence = {
   needs: ["tools"] as const,
 };
 
-function sequenceFailure(negated: boolean) {
-  return (steps: Wanted[], transcript: Transcript, { order }: { order: keyof typeof ORDERS }): string | undefined => {
+type SequenceFailure = (
+  steps: Wanted[],
+  transcript: Transcript,
+  options: { order: keyof typeof ORDERS },
+) => string | undefined;
+
+function sequenceFailure(negated: boolean): SequenceFailure {
+  return (steps, transcript, { order }) => {
     const uses = toolUsesOf(transcript);
     const { words, follows } = ORDERS[order];
     if (follows(steps, negated ? uses : uses.filter(succeeded)) !== negated) return undefined;
