@@ -43,6 +43,19 @@ export interface Plan {
   readonly targets: readonly PlannedTarget[];
   readonly judge?: { readonly model: string; readonly fingerprint: string };
   readonly notes: readonly string[];
+  /** Only a dry run has one. */
+  readonly estimate?: Estimate;
+}
+
+/** What a run would take, if no gate fails and no call is retried. A cost is null when a price is unknown. */
+export interface Estimate {
+  readonly trials: number;
+  readonly target_calls: number;
+  readonly judge_calls: number;
+  readonly target_cost_usd: number | null;
+  readonly judge_cost_usd: number | null;
+  /** What the costs take for granted. */
+  readonly assumes: string;
 }
 
 /**
@@ -71,6 +84,8 @@ export interface Run {
   readonly folder: string;
   readonly settings: RunSettings;
   readonly stop: Stop | null;
+  /** A live process is at work on it. */
+  readonly running: boolean;
 }
 
 export type ResultStatus = "passed" | "failed" | "error" | "skipped";
@@ -109,13 +124,16 @@ export interface Totals {
 }
 
 /** `error` and `incomplete` both mean "not fully measured". `planned` is a dry run. */
-export type RunStatus = "passed" | "failed" | "error" | "incomplete" | "interrupted" | "planned";
+export type RunStatus = "passed" | "failed" | "error" | "incomplete" | "interrupted" | "running" | "planned";
 
-/** A run's verdict, always worked out from its stored trials. */
-export interface Report {
-  readonly run: Run;
-  readonly plan: Plan;
+export interface Summary {
   readonly status: RunStatus;
   readonly totals: Totals;
+}
+
+/** A run's verdict, always worked out from its stored trials. */
+export interface Report extends Summary {
+  readonly run: Run;
+  readonly plan: Plan;
   readonly results: readonly Result[];
 }

@@ -45,8 +45,11 @@ export interface Reply {
 
 export interface Session {
   send(request: TurnRequest): Promise<Reply>;
-  /** Always called, also after a failure. When it resolves, nothing of the session is still running. */
-  close(): Promise<void>;
+  /**
+   * Always called, also after a failure. When it resolves, nothing of the session is still running.
+   * `reopening` says that the same trial opens another session next, which should meet the same agent.
+   */
+  close(options?: { readonly reopening: boolean }): Promise<void>;
 }
 
 /** An agent that is ready to be talked to. Its methods fail with a `Fault`. */

@@ -51,3 +51,17 @@ export interface TrialEvidence {
 }
 
 export interface Trial extends Outcome, TrialEvidence {}
+
+/** A scenario on a target, as a map key. No name holds a NUL. */
+export function cellKey({ scenario, target }: Pick<Slot, "scenario" | "target">): string {
+  return `${scenario}\0${target}`;
+}
+
+export function slotKey(slot: Slot): string {
+  return `${cellKey(slot)}\0${slot.trial}`;
+}
+
+/** Whether `resume` leaves it alone. A target that ran out of time or room does not get another try. */
+export function isFinal({ status, error }: Outcome): boolean {
+  return status === "error" ? error?.kind === "resource" : status !== "pending";
+}

@@ -1,0 +1,31 @@
+/**
+ * Gathers what is handed over during one turn of the event loop, or during the previous write, into one write.
+ * Each caller's promise settles with the write that holds its item.
+ */
+export function batched<Item, Result>(write: (items: Item[]) => Promise<Result>): (item: Item) => Promise<Result> {
+  let waiting: Item[] = [];
+  let next: Promise<Result> | undefined;
+  let previous: Promise<unknown> = Promise.resolve();
+
+  async function flush(): Promise<Result> {
+    await previous;
+    await new Promise(setImmediate);
+    const items = waiting;
+    waiting = [];
+    next = undefined;
+    const written = write(items);
+    previous = Promise.allSettled([written]);
+    return written;
+  }
+
+  return (item) => {
+    waiting.push(item);
+    next ??= flush();
+    return next;
+  };
+}
+
+/** Databases cap the parameters of one statement. */
+export function* chunks<Item>(items: readonly Item[], size = 500): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}

@@ -1,0 +1,32 @@
+import { batched, chunks } from "./batch.ts";
+import type { Database, Tables } from "./schema.ts";
+
+/** The judge's valid replies, by a digest of its settings and the exact prompt. */
+export interface JudgementStore {
+  get(key: string): Promise<string | undefined>;
+  save(key: string, reply: string): Promise<void>;
+}
+
+export function judgementStore(db: Database): JudgementStore {
+  const read = batched(async (keys: string[]) => {
+    const replies = new Map<string, string>();
+    for (const chunk of chunks(keys)) {
+      const rows = await db.selectFrom("judgements").selectAll().where("key", "in", chunk).execute();
+      for (const { key, reply } of rows) replies.set(key, JSON.parse(reply));
+    }
+    return replies;
+  });
+  const write = batched(async (rows: Tables["judgements"][]) => {
+    for (const chunk of chunks(rows)) {
+      await db
+        .insertInto("judgements")
+        .values(chunk)
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    }
+  });
+  return {
+    get: async (key) => (await read(key)).get(key),
+    save: (key, reply) => write({ key, reply: JSON.stringify(reply) }),
+  };
+}

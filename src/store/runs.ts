@@ -1,0 +1,106 @@
+import { randomBytes } from "node:crypto";
+import { sql } from "kysely";
+import { UsageError } from "../core/errors.ts";
+import type { Plan, Run, RunSettings, Stop, Summary } from "../core/run.ts";
+import { isAlive, thisProcess } from "./owner.ts";
+import type { Database, Tables } from "./schema.ts";
+
+export interface RunStore {
+  /** A new run, owned by this process. */
+  create(folder: string, settings: RunSettings, plan: Plan): Promise<Run>;
+  /** Takes a run over in order to resume it. Of two processes that try at once, one is refused. */
+  reopen(run: Run, settings: RunSettings, plan: Plan): Promise<Run>;
+  /** Says that this process is still at work, and learns whether somebody has cancelled the run. */
+  heartbeat(id: string): Promise<{ cancelled: boolean }>;
+  finish(run: Run, summary: Summary): Promise<void>;
+  /** By id, label, `latest`, or the start of an id. */
+  find(reference: string): Promise<Run>;
+  plan(id: string): Promise<Plan>;
+  /** Newest first. A run has a summary once it has finished. */
+  list(limit: number): Promise<{ run: Run; summary: Summary | undefined }[]>;
+}
+
+export function runStore(db: Database): RunStore {
+  const newestFirst = db.selectFrom("runs").selectAll().orderBy("started_at", "desc").orderBy("id");
+  const opening = (settings: RunSettings) =>
+    ({
+      settings: JSON.stringify(settings),
+      finished_at: null,
+      stop: "null",
+      summary: null,
+      owner: thisProcess(),
+      seen_at: new Date().toISOString(),
+      cancelled: 0,
+    }) satisfies Partial<Tables["runs"]>;
+
+  return {
+    async create(folder, settings, plan) {
+      const id = randomBytes(5).toString("hex");
+      const started_at = new Date().toISOString();
+      const row = { ...opening(settings), id, label: settings.label ?? null, folder, started_at };
+      await db.transaction().execute(async (transaction) => {
+        await transaction.insertInto("runs").values(row).execute();
+        await transaction
+          .insertInto("plans")
+          .values({ run_id: id, plan: JSON.stringify(plan) })
+          .execute();
+      });
+      return toRun(row);
+    },
+
+    async reopen({ id }, settings, plan) {
+      const row = await newestFirst.where("id", "=", id).executeTakeFirstOrThrow();
+      const claim = opening(settings);
+      const take = db.updateTable("runs").set(claim).where("id", "=", id).where("seen_at", "=", row.seen_at);
+      if (isAlive(row.owner, row.seen_at) || (await take.executeTakeFirst()).numUpdatedRows === 0n) {
+        throw new UsageError(`Run ${id} is still running in another process. Wait for it, or stop it first.`);
+      }
+      await db
+        .updateTable("plans")
+        .set({ plan: JSON.stringify(plan) })
+        .where("run_id", "=", id)
+        .execute();
+      return toRun({ ...row, ...claim });
+    },
+
+    async heartbeat(id) {
+      await db.updateTable("runs").set({ seen_at: new Date().toISOString() }).where("id", "=", id).execute();
+      const row = await db.selectFrom("runs").select("cancelled").where("id", "=", id).executeTakeFirstOrThrow();
+      return { cancelled: row.cancelled === 1 };
+    },
+
+    async finish({ id, finished_at, stop }, summary) {
+      const end = { finished_at, stop: JSON.stringify(stop), summary: JSON.stringify(summary), owner: null };
+      await db.updateTable("runs").set(end).where("id", "=", id).execute();
+    },
+
+    async find(reference) {
+      const named = newestFirst.where((run) => run("id", "=", reference).or("label", "=", reference));
+      const row = await (reference === "latest" ? newestFirst : named).limit(1).executeTakeFirst();
+      if (row) return toRun(row);
+      const starting = sql<boolean>`substr(id, 1, ${sql.lit(reference.length)}) = ${reference}`;
+      const [only, ...others] = await newestFirst.where(starting).limit(5).execute();
+      if (only && others.length === 0) return toRun(only);
+      if (only)
+        throw new UsageError(`"${reference}" fits several runs: ${[only, ...others].map(({ id }) => id).join(", ")}.`);
+      if (reference === "latest") throw new UsageError("No run is stored here yet. Start one with `fairtrial run`.");
+      throw new UsageError(`No run has the id or label "${reference}". \`fairtrial runs\` lists them.`);
+    },
+
+    async plan(id) {
+      const row = await db.selectFrom("plans").select("plan").where("run_id", "=", id).executeTakeFirstOrThrow();
+      return JSON.parse(row.plan);
+    },
+
+    async list(limit) {
+      const rows = await newestFirst.limit(limit).execute();
+      return rows.map((row) => ({ run: toRun(row), summary: row.summary ? JSON.parse(row.summary) : undefined }));
+    },
+  };
+}
+
+function toRun({ id, started_at, finished_at, folder, ...row }: Tables["runs"]): Run {
+  const stop: Stop | null = JSON.parse(row.stop);
+  const running = isAlive(row.owner, row.seen_at);
+  return { id, started_at, finished_at, folder, settings: JSON.parse(row.settings), stop, running };
+}

@@ -1,0 +1,108 @@
+import type { ColumnDefinitionBuilder, CreateTableBuilder, Kysely } from "kysely";
+import type { TrialStatus } from "../core/trial.ts";
+
+/** JSON in a text column. Users' and agents' text is always stored so, because no database keeps a bare NUL. */
+type Json = string;
+/** SQLite has no booleans. */
+type Flag = 0 | 1;
+
+export interface SlotColumns {
+  run_id: string;
+  scenario: string;
+  target: string;
+  trial: number;
+}
+
+export interface Tables {
+  format: { version: number };
+  runs: {
+    id: string;
+    label: string | null;
+    started_at: string;
+    finished_at: string | null;
+    folder: string;
+    settings: Json;
+    stop: Json;
+    /** The process that is running it, and when it last said so. */
+    owner: Json | null;
+    seen_at: string;
+    cancelled: Flag;
+    /** A copy of the finished run's status and totals, so that history lists need not read every trial. */
+    summary: Json | null;
+  };
+  /** Apart from `runs`, whose rows are rewritten every second: a plan can take megabytes. */
+  plans: { run_id: string; plan: Json };
+  trials: SlotColumns & {
+    status: TrialStatus;
+    success: Flag;
+    score: number | null;
+    partial: Flag;
+    latency_ms: number | null;
+    problem: Json | null;
+    spend: Json;
+  };
+  /** Apart from `trials`, so that a verdict never reads a transcript. */
+  evidence: SlotColumns & { complete: Flag; scores: Json; discarded: Json; transcript: Json };
+  judgements: { key: string; reply: Json };
+}
+
+export type Database = Kysely<Tables>;
+
+export const SLOT_COLUMNS = ["run_id", "scenario", "target", "trial"] as const;
+
+const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
+
+function slotTable(db: Database, name: string): CreateTableBuilder<string, keyof SlotColumns> {
+  return db.schema
+    .createTable(name)
+    .addColumn("run_id", "text", required)
+    .addColumn("scenario", "text", required)
+    .addColumn("target", "text", required)
+    .addColumn("trial", "integer", required)
+    .addPrimaryKeyConstraint(`${name}_slot`, [...SLOT_COLUMNS]);
+}
+
+async function createTables(db: Database): Promise<void> {
+  await db.schema
+    .createTable("runs")
+    .addColumn("id", "text", (column) => column.primaryKey())
+    .addColumn("label", "text")
+    .addColumn("started_at", "text", required)
+    .addColumn("finished_at", "text")
+    .addColumn("folder", "text", required)
+    .addColumn("settings", "text", required)
+    .addColumn("stop", "text", required)
+    .addColumn("owner", "text")
+    .addColumn("seen_at", "text", required)
+    .addColumn("cancelled", "integer", required)
+    .addColumn("summary", "text")
+    .execute();
+  await db.schema
+    .createTable("plans")
+    .addColumn("run_id", "text", (column) => column.primaryKey())
+    .addColumn("plan", "text", required)
+    .execute();
+  await slotTable(db, "trials")
+    .addColumn("status", "text", required)
+    .addColumn("success", "integer", required)
+    .addColumn("score", "double precision")
+    .addColumn("partial", "integer", required)
+    .addColumn("latency_ms", "double precision")
+    .addColumn("problem", "text")
+    .addColumn("spend", "text", required)
+    .execute();
+  await slotTable(db, "evidence")
+    .addColumn("complete", "integer", required)
+    .addColumn("scores", "text", required)
+    .addColumn("discarded", "text", required)
+    .addColumn("transcript", "text", required)
+    .execute();
+  await db.schema
+    .createTable("judgements")
+    .addColumn("key", "text", (column) => column.primaryKey())
+    .addColumn("reply", "text", required)
+    .execute();
+}
+
+/** Migration n takes a database from format n to n + 1. A released one is never edited: add another. */
+export const MIGRATIONS: readonly ((db: Database) => Promise<void>)[] = [createTables];

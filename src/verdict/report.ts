@@ -1,0 +1,56 @@
+import type { Plan, Report, Result, Run, RunStatus, Totals } from "../core/run.ts";
+import { addBill, costOf, EMPTY_BILL } from "../core/spend.ts";
+import type { Outcome } from "../core/trial.ts";
+import { mean, reaches } from "../math/average.ts";
+import { resultsOf } from "./results.ts";
+
+export function reportOf(run: Run, plan: Plan, outcomes: readonly Outcome[]): Report {
+  const results = resultsOf(plan, outcomes);
+  const totals = totalsOf(results, outcomes);
+  return { run, plan, status: statusOf(run, results, totals), totals, results };
+}
+
+const EXIT_CODES: Record<RunStatus, number> = {
+  passed: 0,
+  planned: 0,
+  failed: 1,
+  error: 3,
+  incomplete: 3,
+  running: 3,
+  interrupted: 130,
+};
+
+export function exitCodeOf(status: RunStatus): number {
+  return EXIT_CODES[status];
+}
+
+export function totalsOf(results: readonly Result[], outcomes: readonly Outcome[]): Totals {
+  const trials = { passed: 0, failed: 0, error: 0, skipped: 0, pending: 0 };
+  for (const { status } of outcomes) trials[status]++;
+  const cells = { passed: 0, failed: 0, error: 0, skipped: 0 };
+  for (const { status } of results) cells[status]++;
+  const spend = outcomes.reduce((bill, outcome) => addBill(bill, outcome.spend), EMPTY_BILL);
+  return {
+    trials: outcomes.length - trials.pending,
+    passed: trials.passed,
+    failed: trials.failed,
+    expected_failures: outcomes.filter(({ status, success }) => success && status === "failed").length,
+    errors: trials.error,
+    skipped: trials.skipped,
+    cost_usd: costOf(spend),
+    mean_score: mean(outcomes.flatMap(({ score }) => score ?? [])),
+    mean_latency_ms: mean(outcomes.flatMap(({ latency_ms }) => latency_ms ?? [])),
+    spend,
+    results: cells,
+  };
+}
+
+function statusOf(run: Run, results: readonly Result[], totals: Totals): RunStatus {
+  if (run.settings.dryRun) return "planned";
+  if (run.running) return "running";
+  if (run.finished_at === null || run.stop?.cause === "interrupted") return "interrupted";
+  const { passed, failed, error } = totals.results;
+  if (error > 0) return "error";
+  if (run.stop || passed + failed === 0 || results.some(({ unfinished }) => unfinished)) return "incomplete";
+  return reaches(passed / (passed + failed), run.settings.minPassRate ?? 1) ? "passed" : "failed";
+}
