@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { settings } from "../schema.ts";
 import { isRecord } from "../../core/json.ts";
 import { quote } from "../../core/text.ts";
 import { setMetrics } from "../../math/sets.ts";
+import { settings } from "../schema.ts";
 import { type Measurement, memoryScorer, oneOf } from "./block.ts";
 import { markedPanel, panel, sideBySide, some } from "./panels.ts";
 import { idSchema } from "./source.ts";
@@ -60,12 +60,11 @@ export const demotion = memoryScorer({
     expected: ids.optional(),
     expected_retracts: ids.default([]).describe("The ids that each need a retract action."),
     cascade: settings({
-        expected_direct_neighbors: ids.optional().describe("The ids one hop away, which should go too."),
-        tangential_edges: ids.optional().describe("The ids further away, which must stay."),
-        expected: ids.optional(),
-        tangential: ids.optional(),
-      })
-      .prefault({}),
+      expected_direct_neighbors: ids.optional().describe("The ids one hop away, which should go too."),
+      tangential_edges: ids.optional().describe("The ids further away, which must stay."),
+      expected: ids.optional(),
+      tangential: ids.optional(),
+    }).prefault({}),
   },
   golden({ expected_demotions, expected, expected_retracts, cascade }, refuse): Golden {
     const demotions = oneOf({ expected_demotions, expected }, refuse) ?? [];

@@ -123,9 +123,9 @@ describe("retrieval", () => {
   const abc = { golden: ["a", "b", "c"] };
 
   test.each([
-["strings", { match: "exact", ignore_case: false }, (id) => id],
-["objects", {}, (id) => ({ id })],
-])("agrees with trec_eval on ids as %s", (_, matching, itemOf) => {
+    ["strings", { match: "exact", ignore_case: false }, (id) => id],
+    ["objects", {}, (id) => ({ id })],
+  ])("agrees with trec_eval on ids as %s", (_, matching, itemOf) => {
     for (const { golden, returned, k, expected } of rankingOracle.cases.filter(({ golden }) => golden.length > 0)) {
       const { metrics } = retrieve({ golden, k, ...matching }, returned.map(itemOf));
       for (const [name, value] of Object.entries(expected)) expect(metrics[name]).toBeCloseTo(value, 9);
@@ -163,7 +163,7 @@ describe("retrieval", () => {
     [17, 17, 1],
     [17, { id: 17 }, 1],
     ["m1", { uuid: "m1", text: "x" }, 1],
-["m1", { id: "M1" }, 0],
+    ["m1", { id: "M1" }, 0],
     ["m1", { id: "m1-old" }, 0],
     ["tea", { label: "drinks", content: "likes tea" }, 1],
     ["tea", { text: "x", metadata: { query: "tea" } }, 0],

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { settings } from "../schema.ts";
 import { orderSimilarity } from "../../math/sequence.ts";
 import { jaccard, setMetrics } from "../../math/sets.ts";
+import { settings } from "../schema.ts";
 import { type Measurement, memoryScorer, oneOf } from "./block.ts";
 import { sideBySide } from "./panels.ts";
 

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
-import { settings } from "../schema.ts";
 import { messageOf } from "../../core/errors.ts";
 import { localFile } from "../../core/files.ts";
 import { isRecord } from "../../core/json.ts";
 import { quote } from "../../core/text.ts";
 import { rawKeySchema, readRaw } from "../raw.ts";
+import { settings } from "../schema.ts";
 
 /** What a scorer grades, and where a target puts it. */
 export interface PayloadFormat<Payload> {
@@ -32,9 +32,9 @@ export function sourceSchema<Payload>(format: PayloadFormat<Payload>): z.ZodType
     return z.NEVER;
   });
   return settings({
-      fixture: fixture.optional().describe("A JSON file to grade in place of the target's answer."),
-      raw_exchange_key: rawKeySchema.default(format.key),
-    })
+    fixture: fixture.optional().describe("A JSON file to grade in place of the target's answer."),
+    raw_exchange_key: rawKeySchema.default(format.key),
+  })
     .transform(({ fixture, raw_exchange_key }) => (fixture === undefined ? { key: raw_exchange_key } : { fixture }))
     .prefault({});
 }
