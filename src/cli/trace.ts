@@ -24,6 +24,8 @@ interface Unread {
   readonly error: string;
 }
 
+const DUPLICATES_IN_JSON = 100;
+
 /** `fairtrial trace`. Returns the exit code. */
 export async function trace(paths: readonly string[], options: TraceOptions): Promise<number> {
   const minimum = options.minScore === undefined ? undefined : parseMinimum(options.minScore);
@@ -70,7 +72,15 @@ async function scoreLog(file: string, readOnly: readonly string[] | undefined): 
 
 function jsonOf(scored: readonly Scored[], unread: readonly Unread[]): unknown[] {
   return [
-    ...scored.map(({ file, transcript, format, card }) => ({ file, transcript, format, ...card, wasted: undefined })),
+    ...scored.map(({ file, transcript, format, card }) => ({
+      file,
+      transcript,
+      format,
+      ...card,
+      duplicates: card.duplicates.slice(0, DUPLICATES_IN_JSON),
+      duplicate_groups: card.duplicates.length,
+      wasted: undefined,
+    })),
     ...unread.map((entry) => ({ ...entry, score: null })),
   ];
 }

@@ -3,7 +3,7 @@
  * and is cheap enough for every line of a large log, but it is no defence against a crafted collision.
  */
 export function digest(text: string): number {
-  let low = text.length;
+  let low = text.length + 1;
   let high = 0x2545f491;
   for (let at = 0; at < text.length; at += 2) {
     // Past the end, charCodeAt would give NaN and a slower loop.
@@ -14,4 +14,56 @@ export function digest(text: string): number {
     high ^= high >>> 13;
   }
   return (high >>> 11) * 2 ** 32 + (low >>> 0);
+}
+
+/**
+ * Rows of numbers, each found by a digest, in one flat array. With a row for every call of a large log, a `Map`
+ * of objects would take several times the memory.
+ */
+export class DigestTable {
+  /** A row is its digest plus one, as zero marks a free row, and then its columns. */
+  #cells: Float64Array;
+  readonly #width: number;
+  #size = 0;
+
+  constructor(columns: number) {
+    this.#width = columns + 1;
+    this.#cells = new Float64Array(16 * this.#width);
+  }
+
+  /** Adds a row of zeros. False when the digest already has a row. */
+  add(key: number): boolean {
+    if (this.#cells[this.#find(key)] !== 0) return false;
+    if (++this.#size * this.#width > this.#cells.length * 0.8) this.#grow();
+    this.#cells[this.#find(key)] = key + 1;
+    return true;
+  }
+
+  get(key: number, column: number): number {
+    return this.#cells[this.#find(key) + 1 + column] ?? 0;
+  }
+
+  /** The row must have been added. */
+  set(key: number, column: number, value: number): void {
+    this.#cells[this.#find(key) + 1 + column] = value;
+  }
+
+  /** Where the digest's row starts, or would. */
+  #find(key: number): number {
+    const cells = this.#cells;
+    let at = (key & (cells.length / this.#width - 1)) * this.#width;
+    while (cells[at] !== 0 && cells[at] !== key + 1) at = (at + this.#width) % cells.length;
+    return at;
+  }
+
+  #grow(): void {
+    const old = this.#cells;
+    this.#cells = new Float64Array(old.length * 2);
+    for (let from = 0; from < old.length; from += this.#width) {
+      const stored = old[from];
+      if (!stored) continue;
+      const to = this.#find(stored - 1);
+      for (let cell = 0; cell < this.#width; cell++) this.#cells[to + cell] = old[from + cell] ?? 0;
+    }
+  }
 }

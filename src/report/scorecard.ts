@@ -29,12 +29,13 @@ function factsOf(card: Scorecard): [label: string, text: string][] {
   const [top] = card.duplicates;
   const calls = `${count(card.tool_calls, "call")} to ${count(card.tools.length, "tool")}`;
   const groups = count(card.duplicates.length, "group");
+  const waste = `${count(card.wasted_calls, "redundant call")}, about ${count(card.wasted_tokens, "token")} in all`;
   const tokens = `${grouped(card.input_tokens ?? 0)} in, ${grouped(card.output_tokens ?? 0)} out`;
   return [
     ["Steps", `${grouped(card.steps)}, with ${calls}`],
     ["Errors", `${grouped(card.tool_errors)} (${percent(card.error_rate)} of calls)`],
     ["Duplicates", top ? `${groups}, led by ${top.tool} × ${grouped(top.count)}` : "none"],
-    ["Waste", `${count(card.wasted_calls, "redundant call")}; about ${count(card.wasted_tokens, "token")} with errors`],
+    ["Waste", card.wasted_calls + card.wasted_tokens === 0 ? "none" : waste],
     ["Tokens", card.input_tokens === null ? "not recorded" : `${tokens}, ${percent(card.overhead_share)} overhead`],
   ];
 }

@@ -86,7 +86,10 @@ export function parseExactJson(text: string): unknown {
 
 function holdsRoundedInteger(value: unknown): boolean {
   if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return typeof value === "object" && value !== null && Object.values(value).some(holdsRoundedInteger);
+  if (typeof value !== "object" || value === null) return false;
+  if (Array.isArray(value)) return value.some(holdsRoundedInteger);
+  for (const key in value) if (holdsRoundedInteger((value as Fields)[key])) return true;
+  return false;
 }
 
 /** An error as formats give it: text, or an object with a message. */

@@ -46,7 +46,7 @@ export function measuresOf(tally: Tally): Measures {
     output_tokens: tally.tokens?.output ?? null,
     overhead_tokens: overhead,
     overhead_share: overhead / (tokens || 1),
-    duplicates: tally.duplicates.filter(isNotable).sort(costliestFirst),
+    duplicates: [...tally.duplicates.values()].filter(isNotable).sort(costliestFirst),
     tools,
     wasted: tally.wasted,
   };

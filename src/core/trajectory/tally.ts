@@ -1,4 +1,4 @@
-import { digest } from "../digest.ts";
+import { DigestTable, digest } from "../digest.ts";
 import { canonicalJson } from "../json.ts";
 import { asText, clip } from "../text.ts";
 import type { ToolCallEvent, ToolResultEvent, TranscriptEvent, UsageEvent } from "../transcript.ts";
@@ -32,25 +32,25 @@ export interface Duplicate {
   errors: number;
   wasted_calls: number;
   /** The first few. */
-  readonly steps: number[];
+  steps: readonly number[];
   /** The first few that returned nothing new. */
-  readonly wasted_steps: number[];
+  wasted_steps: readonly number[];
 }
 
-/** All that is remembered of a call. Outputs are kept as digests, so memory does not follow a log's size. */
-interface History {
-  readonly step: number;
-  errors: number;
+/** All that is remembered of equal calls. Outputs are kept as digests, so memory does not follow a log's size. */
+const HISTORY = {
+  firstStep: 0,
+  errors: 1,
   /** Of the latest result, when that was a successful read. */
-  output: number | undefined;
-  /** The value of `changes` when that read was made. */
-  changes: number;
-  duplicate: Duplicate | undefined;
-}
+  output: 2,
+  /** The count of changes when that read was made. */
+  changes: 3,
+};
 
 interface OpenCall {
   readonly place: CallPlace;
-  readonly history: History | undefined;
+  /** The digest of its tool and arguments, when those can be compared. */
+  readonly key: number | undefined;
   readonly readOnly: boolean;
   readonly changes: number;
 }
@@ -71,12 +71,12 @@ export class Tally {
   tokens: { input: number; output: number } | undefined;
   readonly overhead = new Map<string, number>();
   readonly tools = new Map<string, ToolTotals>();
-  readonly duplicates: Duplicate[] = [];
+  readonly duplicates = new Map<number, Duplicate>();
   readonly wasted: CallPlace[] = [];
-  readonly errorSteps: number[] = [];
+  errorSteps: readonly number[] = [];
 
   readonly #isReadOnly: (call: ToolCallEvent) => boolean;
-  readonly #histories = new Map<number, History>();
+  readonly #history = new DigestTable(Object.keys(HISTORY).length);
   readonly #open = new Map<string, OpenCall[]>();
   /** Rises whenever an earlier read may have gone stale. */
   #changes = 0;
@@ -109,28 +109,33 @@ export class Tally {
     const readOnly = this.#isReadOnly(call);
     if (!readOnly) this.#changes++;
     this.#totals(call.name).calls++;
-    const history = isComparable(call) ? this.#remember(call, readOnly) : undefined;
+    const key = isComparable(call) ? this.#remember(call, readOnly) : undefined;
     const open = this.#open.get(call.id) ?? [];
-    open.push({ place, history, readOnly, changes: this.#changes });
+    open.push({ place, key, readOnly, changes: this.#changes });
     this.#open.set(call.id, open);
   }
 
-  #remember(call: ToolCallEvent, readOnly: boolean): History {
-    const args = canonicalJson(call.args ?? {});
-    const key = digest(`${call.name}\n${args}`);
-    const history = this.#histories.get(key);
-    if (history === undefined) {
-      const first = { step: this.steps, errors: 0, output: undefined, changes: 0, duplicate: undefined };
-      this.#histories.set(key, first);
-      return first;
+  #remember({ name: tool, args }: ToolCallEvent, read_only: boolean): number {
+    const json = canonicalJson(args ?? {});
+    const key = digest(`${tool}\n${json}`);
+    if (this.#history.add(key)) {
+      this.#history.set(key, HISTORY.firstStep, this.steps);
+      return key;
     }
-    if (history.duplicate === undefined) {
-      history.duplicate = duplicateOf(call.name, args, readOnly, history);
-      this.duplicates.push(history.duplicate);
-    }
-    history.duplicate.count++;
-    noteStep(history.duplicate.steps, this.steps);
-    return history;
+    const duplicate = this.duplicates.get(key) ?? {
+      tool,
+      args: excerpt(json),
+      read_only,
+      count: 1,
+      errors: this.#history.get(key, HISTORY.errors),
+      wasted_calls: 0,
+      steps: [this.#history.get(key, HISTORY.firstStep)],
+      wasted_steps: [],
+    };
+    this.duplicates.set(key, duplicate);
+    duplicate.count++;
+    duplicate.steps = withStep(duplicate.steps, this.steps);
+    return key;
   }
 
   #result(result: ToolResultEvent): void {
@@ -143,36 +148,40 @@ export class Tally {
     // A write may take effect at any time until it is answered.
     if (!call.readOnly) this.#changes++;
     if (result.error) this.#failure(call, result);
-    else if (call.readOnly && call.history && result.output !== null) this.#read(call, call.history, result);
+    else if (call.readOnly && result.output !== null) this.#read(call, result);
   }
 
-  #failure({ place, history }: OpenCall, result: ToolResultEvent): void {
+  #failure({ place, key }: OpenCall, result: ToolResultEvent): void {
     const output = asText(result.output);
     const totals = this.#totals(place.tool);
     totals.errors++;
     totals.wasted_bytes += encoder.encode(output).length;
     if (result.inferred) this.inferredErrors++;
     this.firstError ??= { place, output: excerpt(output) };
-    noteStep(this.errorSteps, place.step);
-    if (history === undefined) return;
-    history.errors++;
-    history.output = undefined;
-    if (history.duplicate) history.duplicate.errors++;
+    this.errorSteps = withStep(this.errorSteps, place.step);
+    if (key === undefined) return;
+    const errors = this.#history.get(key, HISTORY.errors) + 1;
+    this.#history.set(key, HISTORY.errors, errors);
+    this.#history.set(key, HISTORY.output, 0);
+    const duplicate = this.duplicates.get(key);
+    if (duplicate) duplicate.errors = errors;
   }
 
-  #read({ place, changes }: OpenCall, history: History, result: ToolResultEvent): void {
+  #read({ place, key, changes }: OpenCall, result: ToolResultEvent): void {
+    if (key === undefined) return;
     const text = typeof result.output === "string" ? result.output : canonicalJson(result.output);
     const output = digest(text);
-    if (history.duplicate && output === history.output && history.changes === this.#changes) {
-      const totals = this.#totals(place.tool);
-      totals.wasted_calls++;
-      totals.wasted_bytes += encoder.encode(text).length;
-      history.duplicate.wasted_calls++;
-      noteStep(history.duplicate.wasted_steps, place.step);
-      this.wasted.push(place);
-    }
-    history.output = output;
-    history.changes = changes;
+    const fresh = this.#history.get(key, HISTORY.changes) === this.#changes;
+    const duplicate = fresh && this.#history.get(key, HISTORY.output) === output && this.duplicates.get(key);
+    this.#history.set(key, HISTORY.output, output);
+    this.#history.set(key, HISTORY.changes, changes);
+    if (!duplicate) return;
+    const totals = this.#totals(place.tool);
+    totals.wasted_calls++;
+    totals.wasted_bytes += encoder.encode(text).length;
+    duplicate.wasted_calls++;
+    duplicate.wasted_steps = withStep(duplicate.wasted_steps, place.step);
+    this.wasted.push(place);
   }
 
   #usage({ source, input_tokens, output_tokens }: UsageEvent): void {
@@ -190,15 +199,11 @@ export class Tally {
   }
 }
 
-function duplicateOf(tool: string, args: string, read_only: boolean, { step, errors }: History): Duplicate {
-  return { tool, args: excerpt(args), read_only, count: 1, errors, wasted_calls: 0, steps: [step], wasted_steps: [] };
-}
-
 /** A copy, because a mere slice would keep the whole text in memory. */
 function excerpt(text: string): string {
   return structuredClone(clip(text, 96));
 }
 
-function noteStep(steps: number[], step: number): void {
-  if (steps.length < STEPS_KEPT && !steps.includes(step)) steps.push(step);
+function withStep(steps: readonly number[], step: number): readonly number[] {
+  return steps.length < STEPS_KEPT && !steps.includes(step) ? steps.concat(step) : steps;
 }

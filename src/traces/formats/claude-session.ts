@@ -1,8 +1,11 @@
 import { readAnthropicMessage, readAnthropicUsage } from "../../core/blocks/anthropic.ts";
 import { type Fields, fieldsOf, stringOf } from "../../core/blocks/fields.ts";
-import { digest } from "../../core/digest.ts";
+import { DigestTable, digest } from "../../core/digest.ts";
 import type { TranscriptEvent, Usage } from "../../core/transcript.ts";
 import { COMPACTION, type Format, usageEvent } from "../format.ts";
+
+/** How many responses may be in progress at once, as those of parallel subagents are. */
+const OPEN_RESPONSES = 256;
 
 /** The session files under `~/.claude/projects`. */
 export const claudeSession: Format = {
@@ -11,28 +14,33 @@ export const claudeSession: Format = {
   recognises: (record) => "sessionId" in fieldsOf(record) && "uuid" in fieldsOf(record),
   reader(open) {
     const emit = open();
-    const seen = new Set<number>();
+    const seen = new DigestTable(0);
     // A response spans several lines, and only the last has its final usage.
-    const responses = new Map<number, Usage>();
+    const responses = new Map<unknown, Usage>();
+
+    function settle(keep: number): void {
+      for (const [id, usage] of responses) {
+        if (responses.size <= keep) return;
+        responses.delete(id);
+        emit(usageEvent(usage));
+      }
+    }
+
     return {
       read(record) {
         const line = fieldsOf(record);
         const message = fieldsOf(line.message);
         const events = eventsOf(line);
         const [first] = events;
-        if (first !== undefined && line.uuid !== undefined) {
-          // A resumed session may repeat its history.
-          const key = digest(stringOf(line.uuid) + ("id" in first ? first.id : ""));
-          if (seen.has(key)) return;
-          seen.add(key);
-        }
+        const held = first && "id" in first ? first.id : stringOf(message.id);
+        // A resumed session may repeat its history.
+        if (line.uuid !== undefined && !seen.add(digest(stringOf(line.uuid) + held))) return;
         events.forEach(emit);
         const usage = readAnthropicUsage(message.usage);
-        if (usage) responses.set(digest(stringOf(message.id ?? line.uuid)), usage);
+        if (usage) responses.set(message.id ?? line.uuid, usage);
+        if (responses.size > 2 * OPEN_RESPONSES) settle(OPEN_RESPONSES);
       },
-      end() {
-        for (const usage of responses.values()) emit(usageEvent(usage));
-      },
+      end: () => settle(0),
     };
   },
 };
