@@ -1,5 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { messageOf, UsageError } from "../core/errors.ts";
+import { packageFile } from "./package.ts";
 
 /** Loads a user's JavaScript or TypeScript file, given by its absolute path, and returns its exports. */
 export async function importModule(path: string): Promise<Record<string, unknown>> {
@@ -12,5 +13,7 @@ export async function importModule(path: string): Promise<Record<string, unknown
 
 async function importTypeScript(path: string): Promise<Record<string, unknown>> {
   const { createJiti } = await import("jiti");
-  return createJiti(import.meta.url, { interopDefault: false }).import(path);
+  // The alias lets the file import this copy of Fairtrial, also when it is installed globally.
+  const alias = { fairtrial: packageFile("dist", "index.js") };
+  return createJiti(path, { alias, tsconfigPaths: true }).import(path);
 }

@@ -1,0 +1,173 @@
+"""Serves one Python function over Fairtrial's JSON-lines protocol. It needs only the standard library.
+
+Usage: python3 fairtrial_shim.py FILE FUNCTION
+"""
+
+import functools
+import importlib
+import importlib.util
+import inspect
+import json
+import os
+import sys
+import traceback
+
+
+def take_streams():
+    """Keeps stdin and stdout for the protocol. Swapping the descriptors also covers C code and subprocesses."""
+    requests = os.fdopen(os.dup(0), "rb")
+    replies = os.fdopen(os.dup(1), "w", encoding="ascii")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return requests, replies
+
+
+def load(path, name):
+    """Imports the file as Python would: beside its neighbours, and as part of its package when it is in one."""
+    folder, file = os.path.split(path)
+    root, parts = folder, [os.path.splitext(file)[0]]
+    while os.path.exists(os.path.join(root, "__init__.py")) and root != os.path.dirname(root):
+        root, package = os.path.split(root)
+        parts.insert(0, package)
+    sys.path[:1] = [root, folder]
+    if len(parts) > 1:
+        module = importlib.import_module(".".join(parts))
+    else:
+        spec = importlib.util.spec_from_file_location(parts[0], path)
+        module = importlib.util.module_from_spec(spec)
+        sys.modules.setdefault(spec.name, module)
+        spec.loader.exec_module(module)
+    return functools.reduce(getattr, name.split("."), module)
+
+
+def call(function, parameters, request):
+    """Passes what the function names. A first parameter with another name gets the request's first value."""
+    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    takes_all = any(p.kind == p.VAR_KEYWORD for p in parameters)
+    keywords = {key: value for key, value in request.items() if takes_all or any(p.name == key for p in named)}
+    positional = [keywords.pop(p.name) for p in named if p.kind == p.POSITIONAL_ONLY and p.name in keywords]
+    if named and named[0].name not in request and named[0].kind != named[0].KEYWORD_ONLY:
+        positional.insert(0, next(iter(request.values())))
+    return function(*positional, **keywords)
+
+
+@functools.lru_cache(maxsize=None)
+def event_loop():
+    """One loop serves every call, because async clients stay tied to the loop that they first ran on."""
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    return loop
+
+
+async def collect(pieces):
+    return [piece async for piece in pieces]
+
+
+def settle(value):
+    if inspect.isawaitable(value):
+        value = event_loop().run_until_complete(value)
+    if inspect.isasyncgen(value):
+        return "".join(event_loop().run_until_complete(collect(value)))
+    return "".join(value) if inspect.isgenerator(value) else value
+
+
+def is_message(value):
+    return hasattr(value, "content") and getattr(value, "type", None) in ("ai", "human", "system", "tool")
+
+
+def new_messages(value):
+    """The LangChain messages that follow the user's last one, or None when the value holds no such messages."""
+    if isinstance(value, dict):
+        value = value.get("messages")
+    messages = value if isinstance(value, (list, tuple)) else [value]
+    if not any(map(is_message, messages)):
+        return None
+    answer = []
+    for message in messages:
+        if is_message(message) and message.type != "human":
+            answer.append(message)
+        else:
+            answer.clear()
+    return answer
+
+
+def text_of(content):
+    if isinstance(content, str):
+        return content
+    return "".join(b if isinstance(b, str) else b["text"] if b.get("type") == "text" else "" for b in content)
+
+
+def events_of(message):
+    if message.type == "tool":
+        failed = getattr(message, "status", None) == "error"
+        yield {"type": "tool_result", "id": message.tool_call_id, "output": message.content, "error": failed}
+    if message.type != "ai":
+        return
+    if text_of(message.content):
+        yield {"type": "message", "text": text_of(message.content)}
+    for tool in getattr(message, "tool_calls", None) or []:
+        yield {"type": "tool_call", "id": tool.get("id"), "name": tool["name"], "args": tool.get("args")}
+    usage = getattr(message, "usage_metadata", None)
+    if usage:
+        yield {
+            "type": "usage",
+            "input_tokens": usage["input_tokens"],
+            "output_tokens": usage["output_tokens"],
+            "cached_tokens": (usage.get("input_token_details") or {}).get("cache_read"),
+        }
+
+
+def lines_of(value):
+    messages = new_messages(value)
+    if messages is None:
+        return [{"type": "return", "value": value}]
+    state = {key: item for key, item in value.items() if key != "messages"} if isinstance(value, dict) else None
+    return [event for message in messages for event in events_of(message)] + [{"type": "reply", "raw": state}]
+
+
+def plain(value):
+    """JSON for what `json` does not know: Pydantic models, dataclasses, NumPy values, sets, dates."""
+    for method in ("model_dump", "tolist"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    return list(value) if isinstance(value, (set, frozenset)) else str(value)
+
+
+def encode(lines):
+    return "".join(json.dumps(line, default=plain, allow_nan=False) + "\n" for line in lines)
+
+
+def error_line(error):
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__ and f.filename[0] != "<"]
+    summary = "".join(traceback.format_exception_only(type(error), error))
+    message = summary + "".join(traceback.format_list(frames[-5:]))
+    carriers = (error, getattr(error, "response", None))
+    statuses = [getattr(carrier, key, None) for carrier in carriers for key in ("status_code", "status")]
+    status = next((status for status in statuses if isinstance(status, int)), None)
+    return {"type": "error", "message": message.rstrip(), "status": status}
+
+
+def serve(path, name):
+    requests, replies = take_streams()
+    write = functools.partial(print, end="", file=replies, flush=True)
+    sys.argv = [path]
+    try:
+        function = load(path, name)
+        parameters = list(inspect.signature(function).parameters.values())
+    except Exception as error:
+        return write(encode([error_line(error)]))
+    write(encode([{"type": "ready"}]))
+    for request in requests:
+        try:
+            write(encode(lines_of(settle(call(function, parameters, json.loads(request))))))
+        except Exception as error:
+            write(encode([error_line(error)]))
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])

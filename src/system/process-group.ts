@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** Windows has no process groups, so there only the process itself is ended. */
+export const HAS_GROUPS: boolean = process.platform !== "win32";
+
+// Time to act on SIGTERM, which is how `docker run` passes the news to its container.
+const GRACE_MS = 1000;
+// A killed process that nobody reaps stays in its group, so the wait for SIGKILL has an end.
+const REAPING_MS = 250;
+const FATAL_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+const live = new Set<number>();
+
+/** Makes sure that the group of this leader does not outlive us. */
+export function adoptGroup(leader: number): void {
+  if (live.size === 0) listen("prependListener");
+  live.add(leader);
+}
+
+/** Ends every process in the group, and resolves when none is running. */
+export async function endGroup(leader: number): Promise<void> {
+  if (signalGroup(leader, "SIGTERM") && !(await goneWithin(leader, GRACE_MS))) {
+    signalGroup(leader, "SIGKILL");
+    await goneWithin(leader, REAPING_MS);
+  }
+  live.delete(leader);
+  if (live.size === 0) listen("off");
+}
+
+function listen(method: "prependListener" | "off"): void {
+  const events: NodeJS.EventEmitter = process;
+  events[method]("exit", killAll);
+  for (const signal of FATAL_SIGNALS) events[method](signal, dieOf);
+}
+
+function killAll(): void {
+  for (const leader of live) signalGroup(leader, "SIGKILL");
+}
+
+/** A signal that nobody else handles would end us without an `exit` event, and leave the groups behind. */
+function dieOf(signal: NodeJS.Signals): void {
+  if (process.listenerCount(signal) > 1) return;
+  killAll();
+  listen("off");
+  process.kill(process.pid, signal);
+}
+
+async function goneWithin(leader: number, ms: number): Promise<boolean> {
+  const deadline = performance.now() + ms;
+  while (signalGroup(leader, 0)) {
+    if (performance.now() > deadline) return false;
+    await sleep(5);
+  }
+  return true;
+}
+
+/** False when the group has no process left. */
+function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(HAS_GROUPS ? -leader : leader, signal);
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,150 @@
+import type { Socket } from "node:net";
+import { Fault } from "../core/errors.ts";
+import { isRecord, parseJson } from "../core/json.ts";
+import { MAX_REPLY_BYTES } from "./limits.ts";
+import {
+  type Child,
+  type Command,
+  type Exit,
+  faultOfExit,
+  type Place,
+  startProcess,
+  tooMuchOutput,
+} from "./process.ts";
+
+/** One line of the JSON-lines protocol. */
+export type Line = Readonly<Record<string, unknown>>;
+
+/** A process that reads and writes one JSON object a line. While nobody waits for it, it does not keep us running. */
+export class Worker {
+  readonly name: string;
+  readonly #child: Child;
+  #lines: Line[] = [];
+  #read = 0;
+  #partial = "";
+  #bytes = 0;
+  #exit: Exit | undefined;
+  #ending = false;
+  #wake: () => void = () => {};
+
+  static async start(name: string, command: Command, place: Place): Promise<Worker> {
+    return new Worker(name, await startProcess(command, place));
+  }
+
+  private constructor(name: string, child: Child) {
+    this.name = name;
+    this.#child = child;
+    child.process.stderr.on("data", (text: string) => this.#admit(text));
+    child.process.stdout.on("data", (text: string) => this.#admit(text) && this.#split(text));
+    child.exited.then((exit) => {
+      this.#split("\n");
+      this.#exit = exit;
+      this.#wake();
+    });
+    this.#hold("unref");
+  }
+
+  /** It is running, and has written nothing that could be mistaken for the answer to the next request. */
+  get idle(): boolean {
+    return !this.#ending && this.#exit === undefined && this.#read === this.#lines.length;
+  }
+
+  /** Writes a request. After the `last` one, its input is closed. */
+  send(request: unknown, last = false): void {
+    this.#bytes = 0;
+    this.#lines = [];
+    this.#read = 0;
+    this.#child.process.stdin[last ? "end" : "write"](`${JSON.stringify(request)}\n`);
+  }
+
+  /** The next line, or nothing once it has exited with status 0. On any failure it is ended first. */
+  async receive(signal: AbortSignal): Promise<Line | undefined> {
+    while (this.#read === this.#lines.length && !this.#exit && !signal.aborted) await this.#news(signal);
+    if (this.#read < this.#lines.length) return this.#lines[this.#read++];
+    const exit = await this.end();
+    signal.throwIfAborted();
+    if (this.#bytes > MAX_REPLY_BYTES) throw tooMuchOutput(this.name, MAX_REPLY_BYTES);
+    if (exit.code !== 0) throw faultOfExit(this.name, exit);
+    return undefined;
+  }
+
+  /** The next line, from a process that owes one. */
+  async expect(signal: AbortSignal): Promise<Line> {
+    const line = await this.receive(signal);
+    if (!line) throw faultOfExit(this.name, await this.end(), "before it replied");
+    if (line.type === "error") throw faultOfLine(this.name, line);
+    return line;
+  }
+
+  end(): Promise<Exit> {
+    this.#ending = true;
+    if (!this.#exit) this.#hold("ref");
+    return this.#child.end();
+  }
+
+  async #news(signal: AbortSignal): Promise<void> {
+    this.#hold("ref");
+    await new Promise<void>((resolve) => {
+      this.#wake = resolve;
+      signal.addEventListener("abort", this.#wake);
+    });
+    signal.removeEventListener("abort", this.#wake);
+    if (!this.#ending) this.#hold("unref");
+  }
+
+  #hold(method: "ref" | "unref"): void {
+    const { process } = this.#child;
+    process[method]();
+    for (const pipe of [process.stdin, process.stdout, process.stderr] as Socket[]) if (!pipe.destroyed) pipe[method]();
+  }
+
+  #admit(text: string): boolean {
+    this.#bytes += Buffer.byteLength(text);
+    if (this.#bytes > MAX_REPLY_BYTES) this.end();
+    return this.#bytes <= MAX_REPLY_BYTES;
+  }
+
+  #split(text: string): void {
+    const pieces = text.split("\n");
+    pieces[0] = this.#partial + pieces[0];
+    this.#partial = pieces.pop() ?? "";
+    for (const piece of pieces) {
+      const value = piece.trimStart().startsWith("{") ? parseJson(piece) : undefined;
+      if (isRecord(value) && ("type" in value || "text" in value)) this.#lines.push(value);
+      else if (piece.trim()) this.#child.log(`${piece}\n`);
+    }
+    this.#wake();
+  }
+}
+
+/** An agent's own error is worth another try when it carries the status of a rate limit or an outage. */
+export function faultOfThrown(message: string, status: unknown, cause?: unknown): Fault {
+  const passing = typeof status === "number" && (status === 429 || (status >= 500 && status < 600));
+  return new Fault(passing ? "transient" : "permanent", message, { cause });
+}
+
+export function faultOfLine(name: string, line: Line): Fault {
+  return faultOfThrown(`${name} failed: ${line.message ?? JSON.stringify(line)}`, line.status);
+}
+
+/** Workers that wait for their next user. Each serves one user at a time. */
+export class WorkerPool {
+  readonly #waiting: Worker[] = [];
+
+  /** A waiting worker, if one is still fit for use. */
+  take(): Worker | undefined {
+    for (let worker = this.#waiting.pop(); worker; worker = this.#waiting.pop()) {
+      if (worker.idle) return worker;
+      worker.end();
+    }
+    return undefined;
+  }
+
+  give(worker: Worker): void {
+    this.#waiting.push(worker);
+  }
+
+  async end(): Promise<void> {
+    await Promise.all(this.#waiting.splice(0).map((worker) => worker.end()));
+  }
+}

@@ -1,0 +1,55 @@
+/** What a target function is given for each message. The JSON-lines protocol sends the same, without `signal`. */
+export interface AgentRequest {
+  readonly message: string;
+  /** The session so far, ending with `message`. The system prompt and injected messages have the role `system`. */
+  readonly messages: { role: "system" | "user" | "assistant"; content: string }[];
+  /** The system prompt and the messages injected so far, as one text. */
+  readonly system: string | undefined;
+  readonly session_id: string;
+  /** One for the whole trial: it outlives resets. */
+  readonly user_id: string;
+  /** The scenario's id. */
+  readonly scenario: string;
+  /** Counts from 1. */
+  readonly trial: number;
+  /** The session began with `reset: fresh_agent`. */
+  readonly fresh: boolean;
+  readonly workspace: string | undefined;
+  readonly model: string | undefined;
+  /** The simulated date, as `YYYY-MM-DD HH:mm` in UTC. */
+  readonly date: string | undefined;
+  /** Absolute paths of the files that go with the message. */
+  readonly attachments: readonly string[];
+  /** Aborts on a timeout or an interrupt. */
+  readonly signal: AbortSignal;
+}
+
+export interface AgentToolCall {
+  readonly name: string;
+  readonly args?: unknown;
+  readonly result?: unknown;
+  /** True, or the error's text, when the call failed. */
+  readonly error?: boolean | string;
+}
+
+export interface AgentReply {
+  readonly text: string;
+  readonly tool_calls?: readonly AgentToolCall[];
+  readonly usage?: {
+    readonly input_tokens: number;
+    readonly output_tokens: number;
+    readonly cached_tokens?: number;
+    readonly cost_usd?: number;
+  };
+  /** What the agent reports about its own runtime, such as the model that it used. */
+  readonly facts?: Readonly<Record<string, unknown>>;
+  /** Data for scorers that read the raw exchange. */
+  readonly raw?: unknown;
+}
+
+export type Agent = (request: AgentRequest) => string | AgentReply | Promise<string | AgentReply>;
+
+/** Gives a target function its types. */
+export function defineTarget(agent: Agent): Agent {
+  return agent;
+}

@@ -1,0 +1,131 @@
+import { z } from "zod";
+import { UsageError } from "../core/errors.ts";
+import type { Reply, SessionContext, Target, TargetSetting, Transport, Variables } from "../core/target.ts";
+import { render } from "../core/template.ts";
+import { type Command, type Finished, faultOfExit, nameOf, type Place, runProcess } from "../system/process.ts";
+import { Worker } from "../system/worker.ts";
+import { anchored, commandSchema, scalar } from "./command-line.ts";
+import { logFormatSchema, readLogReply } from "./log-reply.ts";
+import { keepAliveSchema, protocolTarget } from "./protocol.ts";
+import { ALL_EVIDENCE } from "./reply.ts";
+import { agentRequest, namesIn, sessionVariables, turnVariables } from "./turn.ts";
+
+const schema = z.strictObject({
+  command: commandSchema.describe("A program and its arguments, or a line for the shell."),
+  env: z.record(z.string(), scalar).optional(),
+  stdin: z.string().optional().describe("A template for standard input. The message unless set."),
+  preamble: z.boolean().optional().describe("false: never put the system prompt or the date before the message."),
+  format: logFormatSchema.optional(),
+  protocol: z.enum(["text", "jsonl"]).optional(),
+  keep_alive: keepAliveSchema.optional(),
+});
+
+type Config = z.output<typeof schema>;
+
+const templates = ({ command, env, stdin }: Config): unknown => [command, env, stdin];
+
+export const commandTransport: Transport<Config> = {
+  schema,
+  reports: ({ protocol, format }) => (format ? ["tools", "usage", "facts"] : protocol === "jsonl" ? ALL_EVIDENCE : []),
+  templates,
+  async start(config, setting) {
+    const names = namesIn(templates(config), setting);
+    if (config.protocol && config.format) throw new UsageError("set `protocol` or `format`, not both");
+    if (config.protocol === "jsonl") return jsonlTarget(config, setting, names);
+    if (config.keep_alive) throw new UsageError("`keep_alive` needs `protocol: jsonl`, which marks where a reply ends");
+    return textTarget(config, setting, names);
+  },
+};
+
+function textTarget(config: Config, setting: TargetSetting, names: ReadonlySet<string>): Target {
+  const { stdin = "{{ message }}", preamble = true } = config;
+  const name = nameOf(config.command);
+  return {
+    async open(context) {
+      const session = sessionVariables(context, setting);
+      const variablesFor = turnVariables({ names, preamble, remembers: names.has("session_id") });
+      return {
+        async send(turn) {
+          const vars = { ...session, ...variablesFor(turn) };
+          const { system, date, attachments } = agentRequest(turn, context, setting);
+          const { command, cwd, env } = prepare(config, setting, context, vars, {
+            ...identity(context),
+            FAIRTRIAL_SYSTEM: system,
+            FAIRTRIAL_DATE: date,
+            FAIRTRIAL_ATTACHMENTS: attachments.join("\n") || undefined,
+          });
+          const finished = await runProcess(command, { cwd, env, input: render(stdin, vars), signal: context.signal });
+          return config.format ? readLog(name, config.format, finished, context) : readOutput(name, finished, context);
+        },
+        async close() {},
+      };
+    },
+    async stop() {},
+  };
+}
+
+/** Standard output is the reply. An agent with a workspace may do its work in silence. */
+function readOutput(name: string, finished: Finished, context: SessionContext): Reply {
+  if (finished.code !== 0) throw faultOfExit(name, finished);
+  const text = finished.stdout.replace(/\r?\n$/, "");
+  if (text.trim() === "" && !context.workspace) throw faultOfExit(name, finished, "and printed no reply");
+  return { text };
+}
+
+/** The log of an agent that crashed is read too, for what it spent. */
+async function readLog(
+  name: string,
+  format: NonNullable<Config["format"]>,
+  finished: Finished,
+  context: SessionContext,
+): Promise<Reply> {
+  const reply = readLogReply(name, format, finished.stdout, context);
+  if (finished.code === 0) return reply;
+  await reply.catch(() => {});
+  throw faultOfExit(name, finished);
+}
+
+const OF_A_TURN = ["message", "messages", "system", "current_date", "attachments", "file_ids", "session_token"];
+
+function jsonlTarget(config: Config, setting: TargetSetting, names: ReadonlySet<string>): Target {
+  const ofTheTarget = (name: string): boolean => name === "model" || name in setting.vars;
+  const misplaced = [...names].find((name) => OF_A_TURN.includes(name) || (config.keep_alive && name === "session_id"));
+  if (misplaced || config.stdin !== undefined) {
+    const what = misplaced ? `{{ ${misplaced} }}` : "`stdin`";
+    throw new UsageError(`${what} has no use with \`protocol: jsonl\`: read each turn from its line on standard input`);
+  }
+  // A command line that names something of one trial cannot serve the next.
+  const keepAlive = config.keep_alive && ![...names].every(ofTheTarget) ? "trial" : (config.keep_alive ?? false);
+  const launch = (context: SessionContext): Promise<Worker> => {
+    const vars = sessionVariables(context, setting);
+    const { command, ...place } = prepare(config, setting, context, vars, keepAlive ? {} : identity(context));
+    return Worker.start(nameOf(config.command), command, place);
+  };
+  return protocolTarget({ launch, keepAlive }, setting);
+}
+
+function identity({ session_id, user_id, scenario, trial }: SessionContext): Place["env"] {
+  return {
+    FAIRTRIAL_SESSION_ID: session_id,
+    FAIRTRIAL_USER_ID: user_id,
+    FAIRTRIAL_SCENARIO: scenario,
+    FAIRTRIAL_TRIAL: String(trial),
+  };
+}
+
+function prepare(
+  config: Config,
+  { folder, model, env: inherited }: TargetSetting,
+  { workspace }: SessionContext,
+  vars: Variables,
+  added: Place["env"],
+): Place & { command: Command } {
+  const written = workspace ? anchored(config.command, folder) : config.command;
+  const own = Object.entries(config.env ?? {}).map(([key, value]) => [key, render(value, vars)]);
+  const places = { FAIRTRIAL_WORKSPACE: workspace, FAIRTRIAL_SUITE_DIR: folder, FAIRTRIAL_MODEL: model };
+  return {
+    command: typeof written === "string" ? written : written.map((item) => render(item, vars)),
+    cwd: workspace ?? folder,
+    env: { ...inherited, ...places, ...added, ...Object.fromEntries(own) },
+  };
+}

@@ -1,0 +1,77 @@
+import { basename } from "node:path";
+import { z } from "zod";
+import { fieldsOf } from "../core/blocks/fields.ts";
+import { Fault, messageOf, UsageError } from "../core/errors.ts";
+import { localFile } from "../core/files.ts";
+import type { Transport } from "../core/target.ts";
+import { importModule } from "../system/modules.ts";
+import { faultOfThrown } from "../system/worker.ts";
+import type { Agent, AgentRequest } from "./agent.ts";
+import { ALL_EVIDENCE, readReturned } from "./reply.ts";
+import { agentRequest } from "./turn.ts";
+
+const isAgent = (value: unknown): value is Agent => typeof value === "function";
+
+const schema = z.strictObject({
+  module: z
+    .union([localFile, z.custom<Agent>(isAgent)])
+    .describe("A JavaScript or TypeScript file whose default export is the agent."),
+});
+
+export const moduleTransport: Transport<z.output<typeof schema>> = {
+  schema,
+  reports: () => ALL_EVIDENCE,
+  templates: () => [],
+  async start({ module }, setting) {
+    const agent = isAgent(module) ? module : await importAgent(module);
+    const name = isAgent(module) ? "the target function" : basename(module);
+    return {
+      open: async (context) => ({
+        async send(turn) {
+          const value = await call(name, agent, { ...agentRequest(turn, context, setting), signal: context.signal });
+          return readReturned(snapshot(name, value), { name, record: context.record, active: false });
+        },
+        async close() {},
+      }),
+      async stop() {},
+    };
+  },
+};
+
+async function importAgent(path: string): Promise<Agent> {
+  const exports = await importModule(path);
+  // TypeScript that was compiled to CommonJS holds its default export one level down.
+  const agent = [exports.default, fieldsOf(exports.default).default].find(isAgent);
+  if (agent) return agent;
+  throw new UsageError(`${path} must default-export a function, as in: export default async ({ message }) => "…"`);
+}
+
+/** A function cannot be stopped from outside, so one that ignores its signal is left behind. */
+async function call(name: string, agent: Agent, request: AgentRequest): Promise<unknown> {
+  const { signal } = request;
+  signal.throwIfAborted();
+  let abandon = (): void => {};
+  try {
+    return await new Promise((resolve, reject) => {
+      abandon = reject;
+      signal.addEventListener("abort", abandon);
+      Promise.resolve(agent(request)).then(resolve, reject);
+    });
+  } catch (error) {
+    signal.throwIfAborted();
+    const { status, statusCode } = fieldsOf(error);
+    throw faultOfThrown(`${name} threw: ${messageOf(error)}`, status ?? statusCode, error);
+  } finally {
+    signal.removeEventListener("abort", abandon);
+  }
+}
+
+/** The value as it will be stored. The agent may go on changing its own objects in later trials. */
+function snapshot(name: string, value: unknown): unknown {
+  if (typeof value === "string") return value;
+  try {
+    return JSON.parse(JSON.stringify(value, (_, item) => (item instanceof Error ? String(item) : item)) ?? "null");
+  } catch (error) {
+    throw new Fault("permanent", `${name} returned something that is not JSON data: ${messageOf(error)}`);
+  }
+}

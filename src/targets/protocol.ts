@@ -1,0 +1,125 @@
+import { z } from "zod";
+import { argsOf } from "../core/blocks/fields.ts";
+import type { Reply, Session, SessionContext, Target, TargetSetting } from "../core/target.ts";
+import type { TranscriptEvent } from "../core/transcript.ts";
+import { faultOfExit } from "../system/process.ts";
+import { faultOfLine, type Line, type Worker, WorkerPool } from "../system/worker.ts";
+import { checked, readReply, readReturned, usageEvent, usageSchema } from "./reply.ts";
+import { agentRequest } from "./turn.ts";
+
+export const keepAliveSchema = z
+  .union([z.boolean(), z.literal("trial")])
+  .describe("true: a process serves one trial after another. trial: each trial gets a new one. false: each message.");
+
+const id = z.union([z.string(), z.number()]).nullish();
+
+const eventSchema = z.discriminatedUnion("type", [
+  z.strictObject({ type: z.literal("message"), role: z.literal("assistant").optional(), text: z.string() }),
+  z.strictObject({ type: z.literal("tool_call"), id, name: z.string().min(1), args: z.unknown().optional() }),
+  z.strictObject({ type: z.literal("tool_result"), id, output: z.unknown().optional(), error: z.boolean().nullish() }),
+  usageSchema.extend({ type: z.literal("usage") }),
+  z.strictObject({ type: z.literal("fact"), name: z.string(), value: z.unknown() }),
+]);
+
+function eventOf(line: Line, name: string): TranscriptEvent {
+  const event = checked(eventSchema, line, `${name} wrote a line that is not in the protocol`);
+  switch (event.type) {
+    case "message":
+      return { ...event, role: "assistant" };
+    case "tool_call":
+      return { ...event, id: String(event.id ?? ""), args: argsOf(event.args) };
+    case "tool_result":
+      return { ...event, id: String(event.id ?? ""), output: event.output ?? null, error: event.error ?? false };
+    case "usage":
+      return usageEvent(event);
+    case "fact":
+      return event;
+  }
+}
+
+/** Records a turn's events as they come. A process that serves only `once` is read until it exits. */
+async function readTurn(worker: Worker, { record, signal }: SessionContext, once: boolean): Promise<Reply> {
+  const { name } = worker;
+  let active = false;
+  let reply: Reply | undefined;
+  for (let line = await worker.receive(signal); line; line = await worker.receive(signal)) {
+    const { type = "reply", ...fields } = line;
+    if (type === "error") throw faultOfLine(name, line);
+    if (type === "reply") reply = readReply(fields, { name, record, active });
+    else if (type === "return") reply = readReturned(fields.value, { name, record, active });
+    else if (type !== "log") {
+      const event = eventOf(line, name);
+      active ||= event.type === "tool_call" || (event.type === "message" && event.text.trim() !== "");
+      record(event);
+    }
+    if (reply && !once) return reply;
+  }
+  if (reply || (once && active)) return reply ?? {};
+  throw faultOfExit(name, await worker.end(), "before it replied");
+}
+
+export interface Launcher {
+  launch(context: SessionContext): Promise<Worker>;
+  readonly keepAlive: z.output<typeof keepAliveSchema>;
+}
+
+/** A target that speaks the JSON-lines protocol. `pool` may already hold a process that is ready. */
+export function protocolTarget(launcher: Launcher, setting: TargetSetting, pool = new WorkerPool()): Target {
+  return launcher.keepAlive ? keptAlive(launcher, setting, pool) : onceAMessage(launcher, setting);
+}
+
+function onceAMessage({ launch }: Launcher, setting: TargetSetting): Target {
+  return {
+    open: async (context) => ({
+      async send(turn) {
+        const worker = await launch(context);
+        try {
+          worker.send(agentRequest(turn, context, setting), true);
+          return await readTurn(worker, context, true);
+        } finally {
+          await worker.end();
+        }
+      },
+      async close() {},
+    }),
+    async stop() {},
+  };
+}
+
+/** A trial has a process to itself, from its first session to its last, so what the agent holds in memory is its own. */
+function keptAlive({ launch, keepAlive }: Launcher, setting: TargetSetting, pool: WorkerPool): Target {
+  const betweenSessions = new Map<string, Worker>();
+
+  async function open(context: SessionContext): Promise<Session> {
+    // Only the end of a process proves that nothing in it still touches a workspace.
+    const shared = keepAlive === true && context.workspace === undefined;
+    const kept = betweenSessions.get(context.user_id);
+    betweenSessions.delete(context.user_id);
+    if (context.fresh) await kept?.end();
+    const worker =
+      (context.fresh ? undefined : (kept ?? (shared ? pool.take() : undefined))) ?? (await launch(context));
+    let sound = true;
+    return {
+      async send(turn) {
+        sound = false;
+        worker.send(agentRequest(turn, context, setting));
+        const reply = await readTurn(worker, context, false);
+        sound = true;
+        return reply;
+      },
+      async close(options) {
+        if (sound && options?.reopening) betweenSessions.set(context.user_id, worker);
+        else if (sound && shared) pool.give(worker);
+        else await worker.end();
+      },
+    };
+  }
+
+  return {
+    open,
+    async stop() {
+      for (const worker of betweenSessions.values()) pool.give(worker);
+      await pool.end();
+    },
+  };
+}

@@ -1,0 +1,152 @@
+import { readFile } from "node:fs/promises";
+import { basename, extname } from "node:path";
+import { fieldsOf } from "../../core/blocks/fields.ts";
+import { Fault } from "../../core/errors.ts";
+import { parseJson } from "../../core/json.ts";
+import { query } from "../../core/jsonpath.ts";
+import type { Session, SessionContext, Target, TargetSetting, Variables } from "../../core/target.ts";
+import { excerpt } from "../../system/http-status.ts";
+import { namesIn, sessionVariables } from "../turn.ts";
+import { credentialsOf } from "./auth.ts";
+import { bodyOf, checkUrl, headersOf, messengerOf, urlOf } from "./outgoing.ts";
+import { type Call, converse, succeed } from "./response.ts";
+import type { Http, Step, Upload } from "./settings.ts";
+
+// A session is closed even after its trial has timed out, so that request has a limit of its own.
+const CLOSE_TIMEOUT_MS = 10_000;
+
+interface Server {
+  readonly http: Http;
+  readonly setting: TargetSetting;
+}
+
+export function httpTarget(http: Http, setting: TargetSetting): Target {
+  checkUrl(http.url, "http");
+  namesIn([http.health, http.register, http.session, http.upload], setting);
+  const inUrl = namesIn(http.url, setting).has("message");
+  const server = { http, setting };
+  const messenger = messengerOf(http, setting, {
+    hasBody: http.method === undefined ? !inUrl : http.method.toUpperCase() !== "GET",
+    streams: http.stream !== undefined,
+    stateful: http.session?.create !== undefined,
+    uploads: http.upload !== undefined,
+  });
+  const registered = new Set<string>();
+
+  async function open(context: SessionContext): Promise<Session> {
+    const { signal, user_id } = context;
+    const given = sessionVariables(context, setting);
+    if (http.health) await perform("the health check", callOf(server, http.health, given), signal);
+    if (http.register && !registered.has(user_id)) {
+      await perform("`register`", callOf(server, { method: "POST", ...http.register }, given), signal);
+      registered.add(user_id);
+    }
+    const session = { ...given, ...(await createSession(server, given, signal)) };
+    const variablesFor = messenger.session();
+    return {
+      async send(turn) {
+        const vars = { ...session, ...variablesFor(turn) };
+        if (http.upload) vars.file_ids = await uploadAll(server, http.upload, turn.attachments, vars, signal);
+        const call = callOf(server, { url: "", method: http.method }, vars, messenger.body(vars));
+        return converse(http, call, context);
+      },
+      close: () => closeSession(server, session),
+    };
+  }
+
+  return { open, async stop() {} };
+}
+
+/** Every request carries the target's headers and credentials. An empty `url` is the target's own. */
+function callOf({ http, setting }: Server, step: Step, vars: Variables, body = bodyOf(step.body, vars)): Call {
+  const own = urlOf(http.url, vars, setting);
+  const { headers, hide } = credentialsOf(http.auth, vars);
+  const type = body !== undefined && { "content-type": contentTypeOf(step.url ? step.body : http.body, body) };
+  const token = String(vars.session_token);
+  return {
+    url: step.url ? (URL.parse(urlOf(step.url, vars, setting), own)?.href ?? "") : own,
+    method: step.method,
+    headers: { ...type, ...headersOf(http.headers, vars), ...headers, ...headersOf(step.headers, vars) },
+    body,
+    // Blanking a very short token would damage other text.
+    hide: token.length < 16 ? hide : (text) => hide(text).replaceAll(token, "[redacted]"),
+  };
+}
+
+function contentTypeOf(template: unknown, body: string): string {
+  const json = typeof template !== "string" || (/^\s*[{[](?![{%])/.test(template) && parseJson(body) !== undefined);
+  return json ? "application/json" : "text/plain; charset=utf-8";
+}
+
+/** A request beside the conversation. Returns the text of its answer. */
+async function perform(what: string, call: Call, signal: AbortSignal): Promise<string> {
+  try {
+    return call.hide(await (await succeed(call, signal)).text());
+  } catch (error) {
+    if (signal.aborted || !(error instanceof Fault)) throw error;
+    throw new Fault(error.nature, `${what} failed: ${error.message}`, { retryAfterMs: error.retryAfterMs });
+  }
+}
+
+async function createSession(server: Server, vars: Variables, signal: AbortSignal): Promise<Variables> {
+  const step = server.http.session?.create;
+  if (!step) return {};
+  const answer = await perform("`session.create`", callOf(server, { method: "POST", ...step }, vars), signal);
+  // The answer may hold a token, so a message names only its keys.
+  const keys = (): string => `, whose keys are: ${Object.keys(fieldsOf(parseJson(answer))).join(", ") || "(none)"}`;
+  const pick = (path: string): unknown => idAt([path], answer, () => `the answer to \`session.create\`${keys()}`);
+  return { ...(step.id && { session_id: pick(step.id) }), ...(step.token && { session_token: pick(step.token) }) };
+}
+
+async function closeSession(server: Server, vars: Variables): Promise<void> {
+  const step = server.http.session?.close;
+  if (!step) return;
+  const call = { ...callOf(server, { method: "DELETE", ...step }, vars), timeoutMs: CLOSE_TIMEOUT_MS };
+  await perform("`session.close`", call, new AbortController().signal).catch((error: unknown) => {
+    if (!step.ignore_errors) throw error;
+  });
+}
+
+const MEDIA_TYPES: Readonly<Record<string, string>> = {
+  ".csv": "text/csv",
+  ".gif": "image/gif",
+  ".html": "text/html",
+  ".jpeg": "image/jpeg",
+  ".jpg": "image/jpeg",
+  ".json": "application/json",
+  ".md": "text/markdown",
+  ".pdf": "application/pdf",
+  ".png": "image/png",
+  ".txt": "text/plain",
+  ".webp": "image/webp",
+};
+
+async function uploadAll(
+  server: Server,
+  upload: Upload,
+  paths: readonly string[],
+  vars: Variables,
+  signal: AbortSignal,
+): Promise<unknown[]> {
+  const ids: unknown[] = [];
+  for (const path of paths) {
+    const form = new FormData();
+    const file = new Blob([await readFile(path)], { type: MEDIA_TYPES[extname(path).toLowerCase()] });
+    form.set(upload.field ?? "file", file, basename(path));
+    const encoded = new Response(form);
+    const call = callOf(server, upload, vars);
+    const headers = { ...call.headers, ...Object.fromEntries(encoded.headers) };
+    const what = `the upload of ${basename(path)}`;
+    const answer = await perform(what, { ...call, headers, body: new Uint8Array(await encoded.arrayBuffer()) }, signal);
+    const places = upload.id ? [upload.id] : ["$.id", "$.file_id"];
+    ids.push(idAt(places, answer, () => `the answer to ${what}: ${excerpt(answer)}`));
+  }
+  return ids;
+}
+
+function idAt(paths: readonly string[], answer: string, describe: () => string): unknown {
+  const body = parseJson(answer) ?? answer;
+  const found = paths.flatMap((path) => query(path, body)).find((id) => ["string", "number"].includes(typeof id));
+  if (found !== undefined && found !== "") return found;
+  throw new Fault("permanent", `there is no text or number at ${paths.join(" or ")} in ${describe()}`);
+}

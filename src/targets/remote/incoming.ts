@@ -1,0 +1,116 @@
+import { readAnthropicUsage } from "../../core/blocks/anthropic.ts";
+import { argsOf, type Fields, fieldsOf, recordsOf, stringOf } from "../../core/blocks/fields.ts";
+import { readOpenAiUsage } from "../../core/blocks/openai.ts";
+import { Fault } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import { query } from "../../core/jsonpath.ts";
+import type { Reply, SessionContext } from "../../core/target.ts";
+import { asText } from "../../core/text.ts";
+import type { TranscriptEvent, Usage } from "../../core/transcript.ts";
+import { excerpt } from "../../system/http-status.ts";
+import { checked, factEvents, toolCallSchema, toolEvents } from "../reply.ts";
+import { FORMATS } from "./formats.ts";
+import type { Remote } from "./settings.ts";
+
+/** What a server answered: one body, or the events of a stream. */
+export interface Answer {
+  readonly streamed: boolean;
+  /** Each part as JSON, or as its text when it is not JSON. */
+  readonly values: readonly unknown[];
+  /** Each part as it was sent. */
+  readonly texts: readonly string[];
+}
+
+/** Records the tool calls, usage and facts in an answer, and returns its text. */
+export function readAnswer(remote: Remote, answer: Answer, record: SessionContext["record"]): Reply {
+  const events = eventsOf(remote, answer);
+  for (const event of events) if (event.type !== "message") record(event);
+  const text = remote.reply ? textAt(remote.reply, answer) : remote.format ? spoken(events) : wholeText(answer);
+  if (!text?.trim() && !events.some(({ type }) => type === "tool_call")) {
+    const problem = text === undefined ? `\`reply: ${remote.reply}\` matches nothing` : "there is no text";
+    const reading = remote.format && !remote.reply ? ` that \`format: ${remote.format}\` can read` : "";
+    throw new Fault("permanent", `${problem}${reading} in the server's answer: ${shown(answer)}`);
+  }
+  const [body] = answer.values;
+  return { text: text ?? "", raw: answer.streamed ? answer.values : typeof body === "string" ? undefined : body };
+}
+
+/** A stream that broke off still shows what was said, done and spent until then. */
+export function recordBroken(remote: Remote, answer: Answer, record: SessionContext["record"]): void {
+  const events = eventsOf(remote, answer);
+  for (const event of events) if (event.type !== "message") record(event);
+  const text = remote.reply ? textAt(remote.reply, answer) : spoken(events);
+  if (text) record({ type: "message", role: "assistant", text });
+}
+
+export function shown({ texts }: Answer): string {
+  return excerpt(texts.slice(0, 50).join(" ")) || "(empty)";
+}
+
+/** Paths take the place of the format's own reading. */
+function eventsOf(remote: Remote, { streamed, values }: Answer): TranscriptEvent[] {
+  const format = remote.format && FORMATS[remote.format];
+  const known = format?.read(streamed ? format.assemble(recordsOf(values)) : fieldsOf(values[0]));
+  const calls = matches(remote.tool_calls, values).flat();
+  const usage = remote.usage ? usageIn(matches(remote.usage, values)) : known?.usage;
+  return [
+    ...(known?.events ?? []).filter(({ type }) => type === "message" || !remote.tool_calls),
+    ...calls.flatMap((call, position) => toolEvents(toolCallOf(call), position)),
+    ...factEvents(Object.assign({}, ...recordsOf(matches(remote.facts, values)))),
+    ...(usage ? [{ type: "usage", source: "agent", ...usage } as const] : []),
+  ];
+}
+
+function matches(path: string | undefined, values: readonly unknown[]): unknown[] {
+  return path === undefined ? [] : values.flatMap((value) => query(path, value)).filter((match) => match !== null);
+}
+
+/** The pieces of a stream are joined exactly. Several matches in one body are separate lines. */
+function textAt(path: string, { streamed, values }: Answer): string | undefined {
+  const found = matches(path, values);
+  return found.length === 0 ? undefined : found.map(asText).join(streamed ? "" : "\n");
+}
+
+function spoken(events: readonly TranscriptEvent[]): string {
+  return events.flatMap((event) => (event.type === "message" ? [event.text] : [])).join("\n\n");
+}
+
+function wholeText(answer: Answer): string {
+  if (answer.streamed && answer.values.some(isRecord)) {
+    throw new Fault(
+      "permanent",
+      `the reply is a stream of JSON events, so set \`reply\` or \`format\`: ${shown(answer)}`,
+    );
+  }
+  return answer.values.map((value, at) => (typeof value === "string" ? value : answer.texts[at])).join("");
+}
+
+/** A call in our shape, or under the names that other APIs give its parts. */
+function toolCallOf(value: unknown): ReturnType<typeof toolCallSchema.parse> {
+  const call: Fields = typeof value === "string" ? { name: value } : fieldsOf(value);
+  const tool = isRecord(call.function) ? call.function : call;
+  const known = {
+    id: stringOf(call.id ?? call.toolCallId) || undefined,
+    name: tool.name ?? tool.toolName ?? tool.tool,
+    args: argsOf(tool.args ?? tool.arguments ?? tool.input),
+    result: call.result ?? call.output,
+    error: isRecord(call.error) ? asText(call.error) : (call.error ?? call.is_error),
+  };
+  return checked(toolCallSchema, known, `\`tool_calls\` selects ${excerpt(asText(value))}, which is not a tool call`);
+}
+
+/** Streams report running totals, so the last count is the one that holds. */
+function usageIn(found: readonly unknown[]): Usage | undefined {
+  if (found.length === 0) return undefined;
+  const counts: Fields = Object.assign({}, ...recordsOf(found));
+  const named = {
+    input_tokens: counts.inputTokens ?? counts.promptTokens,
+    output_tokens: counts.outputTokens ?? counts.completionTokens,
+    cached_input_tokens: counts.cached_tokens ?? counts.cachedInputTokens,
+    ...counts,
+  };
+  const anthropic = "cache_read_input_tokens" in counts || "cache_creation_input_tokens" in counts;
+  const usage = (anthropic ? readAnthropicUsage : readOpenAiUsage)(named);
+  if (usage) return { ...usage, cost_usd: typeof counts.cost_usd === "number" ? counts.cost_usd : null };
+  throw new Fault("permanent", `\`usage\` selects ${excerpt(asText(found.at(-1)))}, which holds no token counts`);
+}

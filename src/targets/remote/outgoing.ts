@@ -1,0 +1,93 @@
+import { Fault, UsageError } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import type { TargetSetting, TurnRequest, Variables } from "../../core/target.ts";
+import { isTemplate, render, renderValue, variablesOf } from "../../core/template.ts";
+import { asText } from "../../core/text.ts";
+import { namesIn, turnVariables } from "../turn.ts";
+import { FORMATS } from "./formats.ts";
+import { type Remote, templatesOf } from "./settings.ts";
+
+export function checkUrl(url: string, scheme: "http" | "ws"): void {
+  if (url.startsWith("{") || new RegExp(`^${scheme}s?://[^/]`, "i").test(url)) return;
+  throw new UsageError(`its url must start with ${scheme}:// or ${scheme}s:// and name a host`);
+}
+
+/** Renders a URL with every value percent-encoded. Only the matrix may supply the address that it starts with. */
+export function urlOf(template: string, vars: Variables, setting: TargetSetting): string {
+  if (!isTemplate(template)) return template;
+  const { required, optional } = variablesOf(template);
+  const leading = /^\{\{\s*(\w+)/.exec(template)?.[1] ?? "";
+  const values = [...required, ...optional].map((name) => [
+    name,
+    name === leading && name in setting.vars ? vars[name] : encoded(vars[name]),
+  ]);
+  return render(template, Object.fromEntries(values));
+}
+
+function encoded(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(encoded);
+  if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, encoded(item)]));
+  return typeof value === "string" ? encodeURIComponent(Buffer.from(value).toString()) : value;
+}
+
+/** Names are put in lower case, so that a later header replaces an earlier one. */
+export function headersOf(templates: Remote["headers"], vars: Variables): Record<string, string> {
+  const headers: Record<string, string> = {};
+  for (const [name, template] of Object.entries(templates ?? {})) {
+    const value = render(template, vars);
+    if (/[^\t\x20-\x7e\x80-\xff]/.test(value)) {
+      throw new Fault("permanent", `the header ${name} would hold a line break or a character that HTTP cannot send`);
+    }
+    headers[name.toLowerCase()] = value;
+  }
+  return headers;
+}
+
+/** A value is rendered first and encoded afterwards, so no text can break out of its JSON string. */
+export function bodyOf(template: unknown, vars: Variables): string | undefined {
+  if (template === undefined) return undefined;
+  return typeof template === "string" ? render(template, vars) : asText(renderValue(template, vars));
+}
+
+const PLAIN_BODY = {
+  message: "{{ message }}",
+  messages: "{{ messages }}",
+  session_id: "{{ session_id }}",
+  user_id: "{{ user_id }}",
+};
+
+export interface Messenger {
+  /** Gives the variables of each turn in a new session. */
+  session(): (turn: TurnRequest) => Variables;
+  body(vars: Variables): string | undefined;
+}
+
+interface Channel {
+  /** A request carries a body unless the suite says otherwise. */
+  readonly hasBody: boolean;
+  readonly streams: boolean;
+  readonly stateful: boolean;
+  readonly uploads: boolean;
+}
+
+/** How a target's messages are written: by its own `body`, else by its format's, else as a plain JSON object. */
+export function messengerOf(remote: Remote, setting: TargetSetting, channel: Channel): Messenger {
+  const ready = remote.body === undefined && remote.format ? FORMATS[remote.format] : undefined;
+  const template = remote.body ?? (ready || !channel.hasBody ? undefined : PLAIN_BODY);
+  const names = new Set([...namesIn([templatesOf(remote), template], setting), ...(ready?.names ?? [])]);
+  const remembers = channel.stateful || names.has("session_id") || names.has("session_token");
+  return {
+    session() {
+      const variablesFor = turnVariables({ names, remembers, preamble: remote.preamble ?? true });
+      return (turn) => {
+        if (turn.attachments.length === 0 || channel.uploads || names.has("attachments")) return variablesFor(turn);
+        throw new Fault(
+          "permanent",
+          "the message has attachments, but the target would not send them. " +
+            "Set `upload` and use {{ file_ids }}, or use {{ attachments }} for their paths.",
+        );
+      };
+    },
+    body: (vars) => (ready ? JSON.stringify(ready.request(vars, channel.streams)) : bodyOf(template, vars)),
+  };
+}

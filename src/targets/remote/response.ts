@@ -1,0 +1,110 @@
+import { createParser } from "eventsource-parser";
+import { parseJson } from "../../core/json.ts";
+import type { Reply, SessionContext } from "../../core/target.ts";
+import { faultOfResponse, type HttpRequest, type HttpResponse, request } from "../../system/http.ts";
+import type { Credentials } from "./auth.ts";
+import { readAnswer, recordBroken } from "./incoming.ts";
+import type { Http } from "./settings.ts";
+import { type Frame, Stream, stalled } from "./stream.ts";
+
+export interface Call extends Omit<HttpRequest, "signal"> {
+  readonly hide: Credentials["hide"];
+}
+
+// After a stream's last event, the time that its server has to end the response, so that the connection is reused.
+const LINGER_MS = 250;
+
+export async function succeed(call: Call, signal: AbortSignal): Promise<HttpResponse> {
+  const response = await request({ ...call, signal });
+  if (response.status >= 200 && response.status < 300) return response;
+  throw faultOfResponse(response.status, response.headers, call.hide(await response.text()));
+}
+
+/** Sends a message and reads its reply, whole or streamed. */
+export async function converse(http: Http, call: Call, { signal, record }: SessionContext): Promise<Reply> {
+  const watch = watchSilence(signal, http.idle_timeout_seconds);
+  try {
+    const response = await succeed(call, watch.signal);
+    const framing = http.stream ?? framingOf(response.headers["content-type"] ?? "");
+    if (framing === undefined) {
+      let body = "";
+      for await (const text of decoded(response, watch)) body += text;
+      const text = call.hide(body);
+      return readAnswer(http, { streamed: false, values: [parseJson(text) ?? text], texts: [text] }, record);
+    }
+    const stream = new Stream(http);
+    const feed = FRAMINGS[framing](({ text, name }) => stream.add({ text: call.hide(text), name }));
+    try {
+      for await (const text of decoded(response, watch)) {
+        feed(text);
+        if (stream.ended) watch.linger();
+      }
+      feed("\n\n");
+      stream.requireWhole();
+    } catch (error) {
+      if (!stream.ended) {
+        recordBroken(http, stream, record);
+        throw error;
+      }
+    }
+    return readAnswer(http, stream, record);
+  } finally {
+    watch.stop();
+  }
+}
+
+function framingOf(contentType: string): Http["stream"] {
+  if (/event-stream/i.test(contentType)) return "sse";
+  return /ndjson|jsonl|json-?lines|stream\+json/i.test(contentType) ? "ndjson" : undefined;
+}
+
+const FRAMINGS: Record<NonNullable<Http["stream"]>, (emit: (frame: Frame) => void) => (text: string) => void> = {
+  sse: (emit) => createParser({ onEvent: ({ data, event }) => emit({ text: data, name: event }) }).feed,
+  ndjson(emit) {
+    let partial = "";
+    return (text) => {
+      const lines = text.split("\n");
+      lines[0] = partial + lines[0];
+      partial = lines.pop() ?? "";
+      for (const line of lines) if (line.trim()) emit({ text: line.trim() });
+    };
+  },
+};
+
+async function* decoded(response: HttpResponse, watch: Watch): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  for await (const chunk of response.chunks()) {
+    watch.heard();
+    yield decoder.decode(chunk, { stream: true });
+  }
+  yield decoder.decode();
+}
+
+interface Watch {
+  /** Aborts with the trial, after too long a silence, or when the lingering is over. */
+  readonly signal: AbortSignal;
+  heard(): void;
+  linger(): void;
+  stop(): void;
+}
+
+function watchSilence(trial: AbortSignal, seconds: number | undefined): Watch {
+  trial.throwIfAborted();
+  const controller = new AbortController();
+  const follow = (): void => controller.abort(trial.reason);
+  trial.addEventListener("abort", follow);
+  const idle = seconds === undefined ? undefined : setTimeout(() => controller.abort(stalled(seconds)), seconds * 1000);
+  let lingering: NodeJS.Timeout | undefined;
+  return {
+    signal: controller.signal,
+    heard: () => idle?.refresh(),
+    linger() {
+      lingering ??= setTimeout(follow, LINGER_MS);
+    },
+    stop() {
+      clearTimeout(idle);
+      clearTimeout(lingering);
+      trial.removeEventListener("abort", follow);
+    },
+  };
+}

@@ -1,0 +1,101 @@
+import { z } from "zod";
+import { jsonPathSchema } from "../../core/jsonpath.ts";
+import type { Evidence } from "../../core/scorer.ts";
+import { scalar } from "../command-line.ts";
+
+const authSchema = z
+  .strictObject({
+    bearer: z.string().optional(),
+    header: z.strictObject({ name: z.string(), value: z.string() }).optional(),
+    basic: z.strictObject({ username: z.string(), password: z.string() }).optional(),
+    jwt: z
+      .strictObject({
+        secret: z.string(),
+        claims: z.record(z.string(), z.unknown()).optional().describe("Templates. `sub` is the user id unless set."),
+        expires_in_seconds: z.int().positive().optional(),
+      })
+      .optional()
+      .describe("An HS256 bearer token, signed for the trial's user."),
+  })
+  .refine((auth) => Object.keys(auth).length === 1, "give exactly one of bearer, header, basic and jwt");
+
+export type Auth = z.output<typeof authSchema>;
+
+/** Picks out an event of a stream: by its whole text or its SSE name, or by some of its fields. */
+const eventMatch = z.union([z.string().min(1), z.record(z.string(), z.unknown())]);
+
+export type EventMatch = z.output<typeof eventMatch>;
+
+const headers = z.record(z.string(), scalar).optional();
+
+const sharedSchema = z.strictObject({
+  url: z.string().min(1),
+  headers,
+  auth: authSchema.optional(),
+  body: z.unknown().optional().describe("A value is sent as JSON, and a string as it is."),
+  preamble: z.boolean().optional().describe("false: never put the system prompt or the date before the message."),
+  format: z.enum(["openai", "anthropic", "ai-sdk"]).optional(),
+  reply: jsonPathSchema.optional().describe("Where the text is, in the body or in each event of a stream."),
+  tool_calls: jsonPathSchema.optional(),
+  usage: jsonPathSchema.optional(),
+  facts: jsonPathSchema.optional(),
+  done: eventMatch.optional().describe("The event that ends a streamed reply. A stream without it was cut off."),
+  idle_timeout_seconds: z.number().positive().max(86_400).optional().describe("The longest silence to wait out."),
+});
+
+/** What HTTP and WebSocket targets have in common. */
+export type Remote = z.output<typeof sharedSchema>;
+
+const stepSchema = z.strictObject({
+  url: z.string().min(1).describe("Whole, or relative to the target's `url`."),
+  method: z.string().optional(),
+  headers,
+  body: z.unknown().optional(),
+});
+
+/** One HTTP request, as templates. */
+export type Step = z.output<typeof stepSchema>;
+
+const createSchema = stepSchema.extend({ id: jsonPathSchema.optional(), token: jsonPathSchema.optional() });
+const closeSchema = stepSchema.extend({ ignore_errors: z.boolean().optional() });
+const uploadSchema = stepSchema.omit({ body: true }).extend({
+  field: z.string().optional().describe("The form field of the file. `file` unless set."),
+  id: jsonPathSchema.optional().describe("Where the answer holds the file's id. $.id or $.file_id unless set."),
+});
+
+export type Upload = z.output<typeof uploadSchema>;
+
+export const httpSchema = sharedSchema.extend({
+  method: z.string().optional(),
+  stream: z.enum(["sse", "ndjson"]).optional().describe("Read from the reply's content type unless set."),
+  health: stepSchema.optional().describe("Must succeed before each session."),
+  register: stepSchema.optional().describe("Sent once a trial, before its first session."),
+  session: z.strictObject({ create: createSchema.optional(), close: closeSchema.optional() }).optional(),
+  upload: uploadSchema.optional().describe("Sends each attachment as a multipart form, and fills `file_ids`."),
+});
+
+export type Http = z.output<typeof httpSchema>;
+
+export const websocketSchema = sharedSchema
+  .extend({
+    hello: z.unknown().optional().describe("A message to send on connecting."),
+    ready: eventMatch.optional().describe("A message to wait for before the first turn."),
+    done_on: z.enum(["first_reply", "close"]).optional(),
+  })
+  .refine(
+    ({ done, done_on, format }) => (done ?? done_on ?? format) !== undefined,
+    "say how a reply ends: `done: { type: end }` for a last message, `done_on: first_reply` or `done_on: close`",
+  );
+
+export type Websocket = z.output<typeof websocketSchema>;
+
+export function evidenceOf({ format, tool_calls, usage, facts }: Remote): Evidence[] {
+  // The AI SDK's stream has no place of its own for usage.
+  const found = { tools: tool_calls ?? format, usage: usage ?? (format && format !== "ai-sdk"), raw: true, facts };
+  return (["tools", "usage", "raw", "facts"] as const).filter((kind) => found[kind]);
+}
+
+/** Passwords and signing keys are never templates, whatever characters they hold. */
+export function templatesOf({ url, headers, body, auth }: Remote): unknown[] {
+  return [url, headers, body, auth?.bearer, auth?.header?.value, auth?.basic?.username, auth?.jwt?.claims];
+}

@@ -1,0 +1,101 @@
+import { WebSocket } from "ws";
+import { Fault } from "../../core/errors.ts";
+import { parseJson } from "../../core/json.ts";
+import { query } from "../../core/jsonpath.ts";
+import type { Reply, SessionContext, Target, TargetSetting, Variables } from "../../core/target.ts";
+import { MAX_REPLY_BYTES } from "../../system/limits.ts";
+import { sessionVariables } from "../turn.ts";
+import { credentialsOf } from "./auth.ts";
+import { Connection } from "./connection.ts";
+import { readAnswer, recordBroken } from "./incoming.ts";
+import { bodyOf, checkUrl, headersOf, messengerOf, urlOf } from "./outgoing.ts";
+import type { Websocket } from "./settings.ts";
+import { isMatch, Stream } from "./stream.ts";
+
+const NORMAL_CLOSURES = [1000, 1005];
+
+export function websocketTarget(remote: Websocket, setting: TargetSetting): Target {
+  checkUrl(remote.url, "ws");
+  const reconnects = remote.done_on === "close";
+  const messenger = messengerOf(remote, setting, {
+    hasBody: true,
+    streams: true,
+    stateful: !reconnects,
+    uploads: false,
+  });
+  return {
+    async open(context) {
+      const session = sessionVariables(context, setting);
+      const variablesFor = messenger.session();
+      let connection = reconnects ? undefined : await connect(remote, session, setting, context.signal);
+      return {
+        async send(turn) {
+          const vars = { ...session, ...variablesFor(turn) };
+          if (reconnects || !connection) {
+            await connection?.close();
+            connection = await connect(remote, vars, setting, context.signal);
+          }
+          connection.send(messenger.body(vars) ?? "");
+          return receive(remote, connection, context);
+        },
+        close: async () => connection?.close(),
+      };
+    },
+    async stop() {},
+  };
+}
+
+async function connect(
+  remote: Websocket,
+  vars: Variables,
+  setting: TargetSetting,
+  signal: AbortSignal,
+): Promise<Connection> {
+  const { headers, hide } = credentialsOf(remote.auth, vars);
+  const socket = new WebSocket(urlOf(remote.url, vars, setting), {
+    headers: { ...headersOf(remote.headers, vars), ...headers },
+    maxPayload: MAX_REPLY_BYTES,
+  });
+  const connection = new Connection(socket, hide, signal, remote.idle_timeout_seconds);
+  try {
+    await connection.opened();
+    if (remote.hello !== undefined) socket.send(bodyOf(remote.hello, vars) ?? "");
+    while (remote.ready !== undefined) {
+      const text = await connection.next();
+      if (text === undefined) throw new Fault("transient", "the WebSocket closed before its `ready` message");
+      if (isMatch(remote.ready, { text }, parseJson(text))) break;
+    }
+    return connection;
+  } catch (error) {
+    await connection.close();
+    throw error;
+  }
+}
+
+async function receive(remote: Websocket, connection: Connection, { record }: SessionContext): Promise<Reply> {
+  const stream = new Stream(remote);
+  const isReply = (value: unknown): boolean => !remote.reply || query(remote.reply, value).length > 0;
+  try {
+    while (!stream.ended) {
+      const text = await connection.next();
+      if (text === undefined) {
+        const { code } = connection;
+        if (remote.done_on !== "close" || !NORMAL_CLOSURES.includes(code)) {
+          throw stream.cutOff(`the WebSocket closed with code ${code}`);
+        }
+        stream.requireWhole();
+        break;
+      }
+      // The marker that follows the last reply's end may arrive after this turn has begun.
+      if (text === "[DONE]" && remote.done === undefined && stream.values.length === 0) continue;
+      stream.add({ text });
+      if (remote.done_on === "first_reply" && isReply(parseJson(text))) break;
+    }
+  } catch (error) {
+    recordBroken(remote, stream, record);
+    throw error;
+  }
+  const { values, texts } = stream;
+  const whole = remote.done_on === "first_reply" && values.length === 1;
+  return readAnswer(remote, whole ? { streamed: false, values, texts } : stream, record);
+}

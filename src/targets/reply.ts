@@ -1,0 +1,98 @@
+import { z } from "zod";
+import { argsOf } from "../core/blocks/fields.ts";
+import { Fault } from "../core/errors.ts";
+import { isRecord } from "../core/json.ts";
+import type { Evidence } from "../core/scorer.ts";
+import type { Reply, SessionContext } from "../core/target.ts";
+import { asText } from "../core/text.ts";
+import type { TranscriptEvent } from "../core/transcript.ts";
+import { excerpt } from "../system/http-status.ts";
+
+/** Code that we call can report anything. */
+export const ALL_EVIDENCE: readonly Evidence[] = ["tools", "usage", "raw", "facts"];
+
+const tokens = z.number().nonnegative();
+
+export const usageSchema = z.object({
+  input_tokens: tokens,
+  output_tokens: tokens,
+  cached_tokens: tokens.nullish(),
+  cost_usd: z.number().nonnegative().nullish(),
+  source: z.string().nullish(),
+});
+
+export const toolCallSchema = z.strictObject({
+  id: z.string().nullish(),
+  name: z.string().min(1),
+  args: z.unknown().optional(),
+  result: z.unknown().optional(),
+  error: z.union([z.boolean(), z.string()]).nullish(),
+});
+
+const replySchema = z.strictObject({
+  text: z.string().nullish(),
+  tool_calls: z.array(toolCallSchema).nullish(),
+  usage: usageSchema.nullish(),
+  facts: z.record(z.string(), z.unknown()).nullish(),
+  raw: z.unknown().optional(),
+});
+
+export function usageEvent(usage: z.output<typeof usageSchema>): TranscriptEvent {
+  const { input_tokens, output_tokens, cached_tokens, cost_usd = null, source } = usage;
+  const cached = cached_tokens ? { cached_tokens } : {};
+  return { type: "usage", source: source ?? "agent", input_tokens, output_tokens, ...cached, cost_usd };
+}
+
+export function toolEvents(call: z.output<typeof toolCallSchema>, position: number): TranscriptEvent[] {
+  const id = call.id ?? `call_${position + 1}`;
+  const asked: TranscriptEvent = { type: "tool_call", id, name: call.name, args: argsOf(call.args) };
+  if (call.result === undefined && !call.error) return [asked];
+  const output = call.result ?? (typeof call.error === "string" ? call.error : null);
+  return [asked, { type: "tool_result", id, output, error: Boolean(call.error) }];
+}
+
+export function factEvents(facts: Readonly<Record<string, unknown>>): TranscriptEvent[] {
+  return Object.entries(facts).map(([name, value]) => ({ type: "fact", name, value }));
+}
+
+/** Parses what an agent sent. `what` begins the sentence that says what is wrong with it. */
+export function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  const problems = error.issues.map(({ path, message }) => (path.length ? `${path.join(".")}: ${message}` : message));
+  throw new Fault("permanent", `${what} (${problems.join("; ")}): ${excerpt(asText(value))}`);
+}
+
+/** The turn that is being read. */
+export interface Listener {
+  /** The agent, as messages name it. */
+  readonly name: string;
+  readonly record: SessionContext["record"];
+  /** The agent has already said or done something in this turn, so its reply may be empty. */
+  readonly active: boolean;
+}
+
+/** What a function returned: text, our reply shape, or other data, which stands as its JSON. */
+export function readReturned(value: unknown, listener: Listener): Reply {
+  if (typeof value === "string" || value === undefined || value === null) {
+    return { text: requireText(value ?? undefined, listener) };
+  }
+  const shaped = isRecord(value) && (typeof value.text === "string" || "tool_calls" in value);
+  return shaped ? readReply(value, listener) : { text: asText(value), raw: value };
+}
+
+export function readReply(value: unknown, listener: Listener): Reply {
+  const what = `${listener.name} gave a reply that is not { text, tool_calls, usage, facts, raw }`;
+  const { text, tool_calls, usage, facts, raw } = checked(replySchema, value, what);
+  const events = [...(tool_calls ?? []).flatMap(toolEvents), ...factEvents(facts ?? {})];
+  if (usage) events.push(usageEvent(usage));
+  for (const event of events) listener.record(event);
+  const active = listener.active || Boolean(tool_calls?.length) || (raw ?? null) !== null;
+  return { text: requireText(text ?? undefined, { ...listener, active }), raw: raw ?? undefined };
+}
+
+/** An agent that neither said nor did anything is broken, and must not pass a check for what it should not say. */
+export function requireText<Text extends string | undefined>(text: Text, listener: Omit<Listener, "record">): Text {
+  if (listener.active || text?.trim()) return text;
+  throw new Fault("permanent", `${listener.name} gave ${text === undefined ? "no" : "an empty"} reply`);
+}

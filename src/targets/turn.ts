@@ -1,0 +1,85 @@
+import { UsageError } from "../core/errors.ts";
+import type { SessionContext, TargetSetting, TurnRequest, Variables } from "../core/target.ts";
+import { variablesOf } from "../core/template.ts";
+import type { Message } from "../core/transcript.ts";
+import type { AgentRequest } from "./agent.ts";
+
+export function agentRequest(
+  { message, messages, date, attachments }: TurnRequest,
+  { session_id, user_id, scenario, trial, fresh, workspace }: SessionContext,
+  { model }: TargetSetting,
+): Omit<AgentRequest, "signal"> {
+  return {
+    message,
+    messages: chatOf(messages),
+    system: notesIn(messages).join("\n\n") || undefined,
+    session_id,
+    user_id,
+    scenario,
+    trial,
+    fresh,
+    workspace,
+    model,
+    date,
+    attachments,
+  };
+}
+
+/** The names that a target's templates read. */
+export function namesIn(templates: unknown, setting: TargetSetting): ReadonlySet<string> {
+  const { required, optional } = variablesOf(templates);
+  if (required.has("model") && setting.model === undefined) {
+    throw new UsageError("its settings use {{ model }}, but it has no model. Set `model` on it, or pass --model.");
+  }
+  return new Set([...required, ...optional]);
+}
+
+/** The variables that hold for a whole session. */
+export function sessionVariables(context: SessionContext, setting: TargetSetting): Variables {
+  const { session_id, user_id, scenario, trial, workspace } = context;
+  const own = { session_id, session_token: "", user_id, scenario, trial, workspace, model: setting.model };
+  return { ...context.vars, ...setting.vars, ...own };
+}
+
+export interface Delivery {
+  /** The names that the target's templates read. */
+  readonly names: ReadonlySet<string>;
+  /** The agent keeps its session between messages, so it needs to be told a thing only once. */
+  readonly remembers: boolean;
+  readonly preamble: boolean;
+}
+
+/**
+ * Gives the variables of each turn in one session. The system prompt, injected messages and the date reach the
+ * agent in one way: by `system` if the templates use it, else in `messages`, else as a preamble to `message`.
+ */
+export function turnVariables({ names, remembers, preamble }: Delivery): (request: TurnRequest) => Variables {
+  const told = { notes: 0, date: "" };
+  return ({ message, messages, attachments, date = "" }) => {
+    const notes = notesIn(messages);
+    const today = date && !names.has("current_date") ? [`The current date and time is ${date} UTC.`] : [];
+    const base = { message, system: "", current_date: date || now(), attachments, file_ids: [] };
+    if (names.has("system")) {
+      const dialogue = messages.filter(({ role }) => role !== "system");
+      return { ...base, system: [...notes, ...today].join("\n\n"), messages: chatOf(dialogue) };
+    }
+    const chat = chatOf([...today.map((text): Message => ({ role: "system", text })), ...messages]);
+    if (names.has("messages") || !preamble) return { ...base, messages: chat };
+    const untold = [...notes.slice(told.notes), ...(date === told.date ? [] : today)];
+    if (remembers) Object.assign(told, { notes: notes.length, date });
+    const marked = untold.length === 0 ? "" : `<system>\n${untold.join("\n\n")}\n</system>\n\n`;
+    return { ...base, messages: chat, message: marked + message };
+  };
+}
+
+function notesIn(messages: readonly Message[]): string[] {
+  return messages.filter(({ role }) => role === "system").map(({ text }) => text);
+}
+
+function chatOf(messages: readonly Message[]): AgentRequest["messages"] {
+  return messages.map(({ role, text }) => ({ role, content: text }));
+}
+
+function now(): string {
+  return new Date().toISOString().slice(0, 16).replace("T", " ");
+}
