@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { Fault } from "../core/errors.ts";
+import { localFile, localFolder } from "../core/files.ts";
+import type { Transport } from "../core/target.ts";
+import { logsAt, type Recording, readRecordings } from "../traces/recordings.ts";
+
+const schema = z.strictObject({
+  traces: z
+    .union([localFolder, localFile], "there is no such file or folder")
+    .describe("A log, or a folder of logs, to grade in place of a live agent."),
+});
+
+/** Stands in for an agent with what it once did. The scenario's variable `log` names the recording. */
+export const tracesTransport: Transport<z.output<typeof schema>> = {
+  schema,
+  reports: () => ["tools", "usage", "facts"],
+  templates: () => undefined,
+  async start({ traces }) {
+    const logs = logsAt(traces);
+    // Scenarios come log by log, so keeping the latest spares reading a log once for each.
+    let latest: { readonly log: string; readonly recordings: Promise<Map<string, Recording>> } | undefined;
+
+    async function find(name: string): Promise<Recording | undefined> {
+      // A file's own name may hold a "#" too.
+      let log = name;
+      while (!logs.has(log) && log.includes("#")) log = log.slice(0, log.lastIndexOf("#"));
+      const file = logs.get(log);
+      if (file === undefined) return undefined;
+      if (latest?.log !== log) {
+        latest = {
+          log,
+          recordings: readRecordings(log, file).then((all) => new Map(all.map((one) => [one.name, one]))),
+        };
+      }
+      return (await latest.recordings).get(name);
+    }
+
+    return {
+      async open({ vars, record }) {
+        const recording = await find(String(vars.log));
+        if (recording === undefined) throw new Fault("unavailable", `This target has no log named ${vars.log}.`);
+        if (recording.content instanceof Error) throw new Fault("permanent", recording.content.message);
+        for (const event of recording.content.events) record(event);
+        return {
+          send: () => Promise.reject(new Fault("permanent", "A recorded log cannot be sent a message.")),
+          async close() {},
+        };
+      },
+      async stop() {},
+    };
+  },
+};
