@@ -1,3 +1,4 @@
+import type { ModelPrice } from "@pydantic/genai-prices";
 import type { Price } from "../core/model.ts";
 import type { Usage } from "../core/transcript.ts";
 import type { Endpoint } from "./providers.ts";
@@ -22,12 +23,21 @@ export async function loadPricer(endpoint: Endpoint, price: Price | undefined): 
   const { calcPrice, findProvider } = await import("@pydantic/genai-prices");
   // A compatible service has its own prices. Any other server is taken for a gateway to the provider.
   const seller = findProvider({ providerApiUrl: endpoint.url }) ?? findProvider({ providerId: endpoint.provider });
-  const listing = seller && calcPrice({}, endpoint.model, { provider: seller });
-  if (!listing) return () => null;
-  const provider = { ...listing.provider, models: [listing.model] };
-  // Rates depend on the size of the prompt, so each call is priced by itself.
-  return ({ input_tokens, output_tokens, cached_tokens = 0 }) => {
-    const usage = { input_tokens, output_tokens, cache_read_tokens: cached_tokens };
-    return calcPrice(usage, endpoint.model, { provider })?.total_price ?? null;
+  const rates = seller && calcPrice({}, endpoint.model, { provider: seller })?.model_price;
+  return (tokens) => (rates ? costAtRates(rates, tokens) : null);
+}
+
+/** The table's own calculator takes longer than the rest of a call. A tier's rate applies to the whole call. */
+function costAtRates(rates: ModelPrice, tokens: Tokens): number {
+  function rateOf(key: string): number | undefined {
+    const rate = rates[key];
+    if (typeof rate !== "object") return rate;
+    return rate.tiers.findLast(({ start }) => tokens.input_tokens > start)?.price ?? rate.base;
+  }
+  const price = {
+    input: rateOf("input_mtok") ?? 0,
+    cached_input: rateOf("cache_read_mtok"),
+    output: rateOf("output_mtok") ?? 0,
   };
+  return costAt(price, tokens) + (rateOf("requests_kcount") ?? 0) / 1000;
 }

@@ -1,0 +1,39 @@
+import { readFile, stat } from "node:fs/promises";
+import { basename, extname } from "node:path";
+import { Fault } from "../core/errors.ts";
+import type { Image, ModelMessage } from "./wire.ts";
+
+const MAX_MEGABYTES = 20;
+const IMAGE_TYPES = new Map([
+  [".png", "image/png"],
+  [".jpg", "image/jpeg"],
+  [".jpeg", "image/jpeg"],
+  [".gif", "image/gif"],
+  [".webp", "image/webp"],
+]);
+
+/** A user's message with its files: text inlined, and images as parts of their own. */
+export async function withAttachments(message: string, paths: readonly string[]): Promise<ModelMessage> {
+  const texts = [message];
+  const images: Image[] = [];
+  for (const path of paths) {
+    const name = basename(path);
+    if ((await stat(path)).size > MAX_MEGABYTES * 2 ** 20) {
+      throw new Fault("permanent", `The attachment ${name} is over the ${MAX_MEGABYTES} MB that a model can be sent.`);
+    }
+    const bytes = await readFile(path);
+    const mediaType = IMAGE_TYPES.get(extname(name).toLowerCase());
+    if (mediaType) images.push({ mediaType, base64: bytes.toString("base64") });
+    else texts.push(`<file name=${JSON.stringify(name)}>\n${textOf(bytes, name)}\n</file>`);
+  }
+  return { role: "user", text: texts.join("\n\n"), images };
+}
+
+function textOf(bytes: Uint8Array, name: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    const kinds = "UTF-8 text, or a PNG, JPEG, GIF or WebP image";
+    throw new Fault("permanent", `A model cannot be sent the attachment ${name}. Convert it to ${kinds}.`);
+  }
+}

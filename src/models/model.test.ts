@@ -1,0 +1,220 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { startMockModel } from "../../test/support/mock-model.ts";
+import { connectModel } from "./model.ts";
+
+const price = { input: 1, cached_input: 0.1, output: 4 };
+const schema = {
+  type: "object",
+  properties: { score: { type: "number", minimum: 0 } },
+  required: ["score"],
+  additionalProperties: false,
+};
+const AT_ONCE = { "retry-after-ms": "1" };
+
+/** `script` is a handler, or a list of replies whose last one repeats. */
+async function connect(script, spec = {}) {
+  const mock = await startMockModel(Array.isArray(script) ? ({ index }) => script[index] ?? script.at(-1) : script);
+  onTestFinished(mock.close);
+  const model = connectModel({ model: "openai/mock", base_url: mock.url, price, ...spec }, {});
+  const billed = [];
+  const ask = (request = {}, call = {}) =>
+    model.complete(
+      { messages: [{ role: "user", text: "Hi" }], ...request },
+      { signal: new AbortController().signal, onUsage: (usage) => billed.push(usage), ...call },
+    );
+  return { ask, billed, requests: mock.requests };
+}
+
+const fault = (nature, words) => ({ nature, message: expect.stringContaining(words) });
+const refusal = (status, error, headers = {}) => ({ status, headers, body: { error } });
+
+describe.each(["openai/mock", "anthropic/mock"])("%s", (model) => {
+  test("counts cached tokens once", async () => {
+    const { ask, billed } = await connect([{ text: "Hello", usage: { input: 1000, cached: 900, output: 100 } }], {
+      model,
+    });
+    expect((await ask()).text).toBe("Hello");
+    expect(billed).toEqual([
+      { input_tokens: 1000, cached_tokens: 900, output_tokens: 100, cost_usd: expect.closeTo(0.00059, 12) },
+    ]);
+  });
+
+  test("missing usage is an unknown cost", async () => {
+    const { ask, billed } = await connect([{ text: "Hello", usage: null }], { model });
+    await ask();
+    expect(billed).toMatchObject([{ cost_usd: null }]);
+  });
+
+  test("a truncated structured reply names the token limit, and is billed", async () => {
+    const { ask, billed, requests } = await connect([{ text: '{"score":1,"reason":"The ag', finish: "length" }], {
+      model,
+    });
+    await expect(ask({ schema })).rejects.toMatchObject(fault("permanent", "token limit"));
+    expect([requests.length, billed.length]).toEqual([1, 1]);
+  });
+
+  test("truncated prose is kept, and a truncated nothing is a limit", async () => {
+    const toolCalls = [{ name: "half", args: {} }];
+    const { ask } = await connect([{ text: "Once", toolCalls, finish: "length" }, { finish: "length" }], { model });
+    expect(await ask()).toMatchObject({ text: "Once", ending: "truncated", toolCalls: [] });
+    await expect(ask()).rejects.toMatchObject(fault("limit", "token limit"));
+  });
+
+  test("a refusal is a reply, unless a structure was asked for", async () => {
+    const { ask } = await connect([{ refusal: "I will not." }], { model });
+    expect(await ask()).toMatchObject({ text: "I will not.", ending: "refused" });
+    await expect(ask({ schema })).rejects.toMatchObject(fault("permanent", "refused to answer: I will not."));
+  });
+
+  test.each(["<html>Sign in</html>", "", "{}", '{"choices":[]}', '{"choices":[{}]}'])(
+    "%j is no reply",
+    async (body) => {
+      const { ask } = await connect([{ status: 200, body }], { model });
+      await expect(ask()).rejects.toMatchObject(fault("permanent", "is not a"));
+    },
+  );
+});
+
+describe("requests", () => {
+  test("hold no sampling parameter that was not set", async () => {
+    const { ask, requests } = await connect(["ok"]);
+    expect((await ask()).params).toEqual({});
+    expect(requests[0].body).toEqual({ model: "mock", messages: [{ role: "user", content: "Hi" }] });
+  });
+
+  test("give a schema both to the server and to the model", async () => {
+    const { ask, requests } = await connect(["{}"]);
+    await ask({ schema });
+    await ask({ schema: { ...schema, required: [] } });
+    expect(requests[0].body.response_format.json_schema).toMatchObject({ schema, strict: true });
+    expect(requests[0].body.messages[0].content).toContain(JSON.stringify(schema));
+    expect(requests[1].body.response_format.json_schema.strict).toBe(false);
+  });
+
+  test("to Anthropic use its names, and a schema without bounds", async () => {
+    const spec = { model: "anthropic/mock", api_key: "k", stop: ["END"], reasoning_effort: "low" };
+    const { ask, requests } = await connect(["{}"], spec);
+    await ask({ schema });
+    expect(requests[0]).toMatchObject({ path: "/v1/messages", headers: { "x-api-key": "k" } });
+    expect(requests[0].body).toMatchObject({ stop_sequences: ["END"], output_config: { effort: "low" } });
+    expect(requests[0].body.output_config.format.schema.properties).toEqual({ score: { type: "number" } });
+  });
+});
+
+describe("retries", () => {
+  test.each([
+    ["a bad key", refusal(401, { message: "No" }), "key was refused"],
+    ["Google's bad key", refusal(400, { details: [{ reason: "API_KEY_INVALID" }] }), "key was refused"],
+    ["a spent quota", refusal(429, { type: "insufficient_quota" }), "quota"],
+    ["a spend limit", refusal(429, { details: { error_code: "enforced_spend_limit_reached" } }), "quota"],
+    ["spent credit", refusal(402, { message: "Pay" }), "credit"],
+    ["spent credit under 200", refusal(200, { code: 402, message: "Pay" }), "credit"],
+    ["a wait of a day", refusal(429, "Later", { "retry-after": "86400" }), "24 h"],
+  ])("%s is fatal after one request", async (_, reply, words) => {
+    const { ask, requests } = await connect([reply]);
+    await expect(ask()).rejects.toMatchObject(fault("fatal", words));
+    expect(requests).toHaveLength(1);
+  });
+
+  test.each([
+    ["a rate limit worded as a quota", refusal(429, { message: "You exceeded your current quota" }, AT_ONCE)],
+    ["credit held by calls in flight", refusal(402, "Busy", { "retry-after": "0" })],
+    ["an overload", refusal(529, "Busy", AT_ONCE)],
+    ["a failure under 200", refusal(200, { code: 502, message: "Upstream" }, AT_ONCE)],
+    ["a cut reply", { cut: true }],
+  ])("%s is waited out off the clock", async (_, reply) => {
+    const { ask, billed } = await connect([reply, "ok"]);
+    const waits = [];
+    const offTheClock = (wait) => waits.push(wait) && wait;
+    expect((await ask({}, { offTheClock })).text).toBe("ok");
+    // One for the price, and one for the pause.
+    expect([waits.length, billed.length]).toEqual([2, 1]);
+  });
+
+  test("a stalled request times out and is tried again", async () => {
+    const { ask } = await connect([{ stall: true }, "ok"]);
+    expect((await ask({}, { timeoutMs: 500 })).text).toBe("ok");
+  });
+
+  test.each([
+    [500, 4],
+    [429, 10],
+    [404, 1],
+  ])("a lasting %i is permanent after %i tries", async (status, tries) => {
+    const { ask, requests } = await connect([refusal(status, "Down", AT_ONCE)]);
+    await expect(ask()).rejects.toMatchObject(fault("permanent", `openai/mock: HTTP ${status}: Down`));
+    expect(requests).toHaveLength(tries);
+  });
+
+  test("an abort ends a wait with its reason", async () => {
+    const { ask, requests } = await connect([refusal(429, "Later", { "retry-after": "100" })]);
+    const controller = new AbortController();
+    const reason = new Error("stop");
+    const offTheClock = (wait) => {
+      if (requests.length > 0) controller.abort(reason);
+      return wait;
+    };
+    await expect(ask({}, { signal: controller.signal, offTheClock })).rejects.toBe(reason);
+  });
+
+  test("64 callers all get through a server that takes four at a time", async () => {
+    let active = 0;
+    const { ask, requests } = await connect(async () => {
+      if (active === 4) return refusal(429, "Busy", { "retry-after-ms": "20" });
+      active++;
+      await sleep(5);
+      active--;
+      return "ok";
+    });
+    const caller = async () => [await ask(), await ask(), await ask()];
+    expect((await Promise.all(Array.from({ length: 64 }, caller))).flat()).toHaveLength(192);
+    expect(requests.length).toBeLessThan(2 * 192);
+  });
+});
+
+describe("a model that rejects a parameter", () => {
+  test("is asked without it or by its newer name, from then on", async () => {
+    const { ask, requests } = await connect(
+      ({ body }) => {
+        if ("temperature" in body)
+          return refusal(400, { message: "Unsupported value: 'temperature' does not support 0." });
+        if ("max_tokens" in body)
+          return refusal(400, { message: "'max_tokens' is not supported. Use 'max_completion_tokens'." });
+        return "response_format" in body ? refusal(400, { message: "This response_format is unavailable." }) : "{}";
+      },
+      { temperature: 0, max_tokens: 50, seed: 1 },
+    );
+    const together = await Promise.all([ask({ schema }), ask({ schema }), ask()]);
+    for (const { params } of together) expect(params).toEqual({ max_completion_tokens: 50, seed: 1 });
+    const before = requests.length;
+    await ask({ schema });
+    expect(requests).toHaveLength(before + 1);
+    expect(requests.at(-1).text).toContain(JSON.stringify(schema));
+  });
+
+  test("keeps a value that is only out of range, and says so", async () => {
+    const { ask, requests } = await connect([refusal(400, { message: "temperature must be between 0 and 2" })], {
+      temperature: 7,
+    });
+    await expect(ask()).rejects.toMatchObject(fault("permanent", "between 0 and 2"));
+    expect(requests).toHaveLength(1);
+  });
+});
+
+test("OpenRouter's own charge is the cost, also for a failed generation", async () => {
+  const usage = { prompt_tokens: 1, completion_tokens: 1, cost: 0.5, cost_details: { upstream_inference_cost: 2 } };
+  const { ask, billed } = await connect(
+    [
+      {
+        status: 200,
+        headers: AT_ONCE,
+        body: { usage, choices: [{ finish_reason: "error", message: { content: "o" } }] },
+      },
+      { status: 200, body: { usage: { ...usage, is_byok: true }, choices: [{ message: { content: "ok" } }] } },
+    ],
+    { model: "openrouter/some/mock", price: undefined },
+  );
+  expect((await ask()).text).toBe("ok");
+  expect(billed.map(({ cost_usd }) => cost_usd)).toEqual([0.5, 2.5]);
+});

@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { modelSchema } from "../core/model.ts";
+import type { Reply, Session, SessionContext, TargetSetting, Transport, TurnRequest } from "../core/target.ts";
+import { withAttachments } from "../models/attachments.ts";
+import { type Completion, connectModel, type Model, type ModelCall } from "../models/model.ts";
+import { type ModelMessage, withSystemLine } from "../models/wire.ts";
+import { answersIn, cannedToolsSchema, openTools } from "./canned-tools.ts";
+import { sessionVariables, turnVariables } from "./turn.ts";
+
+const DEFAULT_MAX_STEPS = 10;
+
+const schema = modelSchema.extend({
+  tools: cannedToolsSchema.optional().describe("Tools for the model to call, with canned results."),
+  max_steps: z
+    .int()
+    .positive()
+    .optional()
+    .describe(`Model calls for one message. The default is ${DEFAULT_MAX_STEPS}.`),
+});
+
+type Config = z.output<typeof schema>;
+
+/** A bare model as the agent: Fairtrial keeps the history and runs the tool loop. */
+export const modelTransport: Transport<Config> = {
+  schema,
+  reports: ({ tools }) => (tools?.length ? ["tools", "usage", "raw", "facts"] : ["usage", "raw", "facts"]),
+  templates: ({ tools = [] }) => answersIn(tools),
+  async start(config, setting) {
+    // Not `setting.env`: that lacks the judge's key, which may well be this model's key too.
+    const model = connectModel({ ...config, model: setting.model ?? config.model });
+    // Loads the price table now, so that no trial's latency includes it.
+    await model.costOf({ input_tokens: 0, output_tokens: 0 });
+    return { open: async (context) => openSession(model, config, setting, context), stop: async () => {} };
+  },
+};
+
+const variablesOfTurn = turnVariables({ names: new Set(["system"]), remembers: false, preamble: false });
+
+function openSession(model: Model, config: Config, setting: TargetSetting, context: SessionContext): Session {
+  const { tools = [], max_steps = DEFAULT_MAX_STEPS } = config;
+  const { record, signal, offTheClock } = context;
+  const offered = tools.length
+    ? tools.map(({ name, description, parameters }) => ({ name, description, parameters }))
+    : undefined;
+  const answer = openTools(tools);
+  const history: ModelMessage[] = [];
+  const onUsage: ModelCall["onUsage"] = (usage) => record({ type: "usage", source: "agent", ...usage });
+  const fact = (name: string, value: unknown): void => record({ type: "fact", name, value });
+
+  function runTools({ text, toolCalls, said }: Completion, request: TurnRequest): void {
+    if (text.trim() !== "") record({ type: "message", role: "assistant", text });
+    const vars = { ...sessionVariables(context, setting), ...variablesOfTurn(request) };
+    const results = toolCalls.map((call) => {
+      record(call);
+      const result = answer(call, vars);
+      record(result);
+      return result;
+    });
+    history.push({ role: "tools", said, results });
+  }
+
+  async function send(request: TurnRequest): Promise<Reply> {
+    const first = history.length === 0;
+    // Our own history holds tool calls and files, so only what follows the last reply is new.
+    const known = first ? 0 : request.messages.findLastIndex(({ role }) => role === "assistant") + 1;
+    history.push(...request.messages.slice(known, -1), await withAttachments(request.message, request.attachments));
+    if (first) fact("model", model.name);
+    for (let step = 1; ; step++) {
+      const messages = request.date
+        ? withSystemLine(history, `The current date and time is ${request.date} UTC.`)
+        : history;
+      const completion = await model.complete(
+        { messages, tools: offered },
+        { signal, offTheClock, onUsage, timeoutMs: null },
+      );
+      const { text, toolCalls, ending, raw, params } = completion;
+      if (first && step === 1 && Object.keys(params).length > 0) fact("parameters", params);
+      if (toolCalls.length === 0) {
+        if (ending !== "complete") fact("stop_reason", ending);
+        history.push({ role: "assistant", text });
+        return { text, raw };
+      }
+      runTools(completion, request);
+      if (step === max_steps) {
+        fact("stop_reason", "max_steps");
+        return { text: "", raw };
+      }
+    }
+  }
+
+  return { send, close: async () => {} };
+}
