@@ -54,6 +54,8 @@ export interface TargetSpec extends Omit<TargetSetting, "env"> {
   /** The model that Fairtrial itself calls for it, which only a `model` target has. */
   readonly calls: ModelSpec | undefined;
   readonly concurrency: number | undefined;
+  /** Of its settings as they are written, with its model and its cell. */
+  readonly fingerprint: string;
   readonly reports: readonly Evidence[];
   start(env: TargetSetting["env"]): Promise<Target>;
 }

@@ -1,0 +1,67 @@
+// Whether the selected scenarios and targets can work together.
+import type { Evidence } from "../core/scorer.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { needsTarget } from "../core/suite.ts";
+import { TURN_VARIABLES } from "../core/target.ts";
+import type { Mistakes } from "./mistakes.ts";
+import type { Entry } from "./scenarios.ts";
+import type { Candidate } from "./targets.ts";
+
+/** Whether there is a raw exchange or a fact only shows in a trial, so their scorers speak for themselves. */
+const REPORTED: readonly [Evidence, string][] = [
+  ["tools", "tool calls"],
+  ["usage", "tokens or cost"],
+];
+
+export function refuseMisfits(entries: readonly Entry[], targets: readonly Candidate[], mistakes: Mistakes): void {
+  // Recorded logs bring their own conversations.
+  if (targets.length === 0 || targets.some(({ spec }) => spec.kind !== "traces")) refuseSilence(entries, mistakes);
+  for (const target of targets) {
+    refuseMissingEvidence(entries, target, mistakes);
+    refuseUnknownVariables(entries, target, mistakes);
+  }
+}
+
+function refuseSilence(entries: readonly Entry[], mistakes: Mistakes): void {
+  for (const { outline, scenarios } of entries) {
+    if (outline.script || !scenarios.some(needsTarget)) continue;
+    mistakes.add(outline.written, 'this scenario says nothing to the target. Give it a "prompt" or "turns".');
+  }
+}
+
+function refuseMissingEvidence(entries: readonly Entry[], { entry, spec }: Candidate, mistakes: Mistakes): void {
+  for (const [evidence, words] of REPORTED.filter(([kind]) => !spec.reports.includes(kind))) {
+    for (const { outline, scenarios } of entries) {
+      for (const list of ["gates", "scorers"] as const) {
+        for (const [index, { written }] of outline[list].entries()) {
+          const check = scenarios.find((scenario) => scenario[list][index]?.needs.includes(evidence))?.[list][index];
+          if (!check) continue;
+          const fault = `"${check.name}" reads ${words}, which the target "${entry || spec.name}" does not report.`;
+          mistakes.add(written, `${fault} Have it report them, or leave it out with --target.`);
+        }
+      }
+    }
+  }
+}
+
+function refuseUnknownVariables(entries: readonly Entry[], { spec, uses }: Candidate, mistakes: Mistakes): void {
+  const given = [...TURN_VARIABLES, ...Object.keys(spec.vars)];
+  for (const { name, place } of uses.filter((use) => use.required && !given.includes(use.name))) {
+    const lacks = entries
+      .flatMap(({ scenarios }) => scenarios)
+      .find((one) => one.vars[name] === undefined && needsTarget(one));
+    if (!lacks) continue;
+    const advice =
+      didYouMean(name, [...given, ...Object.keys(lacks.vars)]) || ' Set it under "vars", or add | default("").';
+    mistakes.add(place, `there is no variable "${name}" in the scenario "${lacks.id}".${advice}`);
+  }
+}
+
+export function refuseTooFewRepeats(entries: readonly Entry[], flag: boolean, mistakes: Mistakes): void {
+  for (const { outline, scenarios } of entries) {
+    const short = scenarios.find(({ require, repeat }) => typeof require === "number" && require > repeat);
+    if (!short) continue;
+    const message = `"require" is ${short.require}, but ${flag ? "--repeat" : '"repeat"'} is only ${short.repeat}.`;
+    mistakes.add(outline.settings.get("require")?.written, message);
+  }
+}

@@ -1,0 +1,105 @@
+import { resolve } from "node:path";
+import { needsTarget, type Selection, type Suite } from "../core/suite.ts";
+import { readDocuments } from "./documents.ts";
+import type { Environment } from "./environment.ts";
+import { refuseMisfits, refuseTooFewRepeats } from "./fit.ts";
+import { type Judged, withJudges } from "./judges.ts";
+import { Mistakes } from "./mistakes.ts";
+import { type ModelSetting, readModel } from "./models.ts";
+import { Parts } from "./parts.ts";
+import { rubricsOf } from "./rubrics.ts";
+import { readScenarios } from "./scenarios.ts";
+import type { SuiteFile } from "./schema.ts";
+import { secretsOf } from "./secrets.ts";
+import { refuseBadNumbers, refuseUnknownScenarios, selectScenarios, selectTargets } from "./select.ts";
+import { type Candidate, readTargets } from "./targets.ts";
+
+export interface LoadOptions {
+  /** Where the selection's paths start from. The current folder unless set. */
+  readonly folder?: string;
+  readonly env?: Environment;
+  /** A suite in memory, merged with any `paths`. */
+  readonly inline?: SuiteFile;
+  /** `check` needs no target, no judge and no environment variable. `run` unless set. */
+  readonly purpose?: "run" | "check";
+}
+
+const NO_TARGET = 'The suite has no target. Declare one under "targets", or pass --model provider/name.';
+const NO_JUDGE = 'this needs a judge. Add "judge: { model: provider/name }" to the suite, or pass --no-judge.';
+
+/** Reads, checks and selects. It calls nothing, and throws one `UsageError` that lists every mistake. */
+export async function loadSuite(selection: Selection, options: LoadOptions = {}): Promise<Suite> {
+  const { env = process.env, inline, purpose = "run" } = options;
+  const { paths = [], models = [], repeat } = selection;
+  const folder = resolve(options.folder ?? ".");
+  const mistakes = new Mistakes();
+  refuseBadNumbers(selection, mistakes);
+  mistakes.throwIfAny();
+
+  const { documents, files, complete } = await readDocuments(paths, inline, folder, mistakes);
+  const declared = readTargets(documents, { mistakes, env, folder, models });
+  const judge = readModel("judge", documents, env, mistakes);
+  const simulator = readModel("simulator", documents, env, mistakes);
+  const parts = new Parts(mistakes);
+  const rubrics = rubricsOf(documents, mistakes);
+  const all = await readScenarios(documents, {
+    mistakes,
+    parts,
+    rubrics,
+    complete,
+    folder,
+    repeat,
+    sent: declared.sent,
+  });
+
+  // What a broken file or scenario would have held is unknown, so nothing is said to be missing on top of that.
+  if (complete && all.every(({ scenarios }) => scenarios.length > 0)) refuseUnknownScenarios(all, selection, mistakes);
+  const targets = selectTargets(declared, complete ? selection.targets : [], mistakes);
+  const judged = withJudges(selectScenarios(all, selection), env, mistakes);
+  const scenarios = judged.entries.flatMap((entry) => entry.scenarios);
+  if (scenarios.length === 0 && mistakes.count === 0) mistakes.add(undefined, whyEmpty(all.length, documents));
+  refuseTooFewRepeats(judged.entries, repeat !== undefined, mistakes);
+  refuseMisfits(judged.entries, targets, mistakes);
+  for (const { settings, refusal } of targets) if (refusal) mistakes.add(settings, refusal);
+
+  if (purpose === "run" && complete) {
+    const live = scenarios.some(needsTarget);
+    if (live && declared.entries.size + models.length === 0) mistakes.add(undefined, NO_TARGET);
+    refuseUnset(
+      [...(live ? targets : []), ...(selection.noJudge ? [] : judgesNeeded(judged, judge, mistakes))],
+      mistakes,
+    );
+  }
+  mistakes.throwIfAny();
+
+  const settings = [...declared.candidates, ...judged.own, judge, simulator].flatMap((one) => one?.settings ?? []);
+  const named = [
+    ...parts.files,
+    ...targets.flatMap((target) => target.files),
+    ...all.flatMap(({ dataset }) => dataset ?? []),
+  ];
+  return {
+    scenarios,
+    targets: targets.map(({ spec }) => spec),
+    judge: judge?.spec,
+    simulator: simulator?.spec,
+    secrets: secretsOf(settings, env),
+    files: [...new Set([...files, ...named])],
+    notes: [],
+  };
+}
+
+function whyEmpty(declared: number, documents: readonly { source: { name: string } }[]): string {
+  if (declared > 0) return "No scenario matches both --scenario and --tag.";
+  const names = documents.map(({ source }) => source.name).join(", ");
+  return `${names}: there are no scenarios, so nothing would be checked. Add some under "scenarios".`;
+}
+
+function judgesNeeded({ own, needed }: Judged, judge: ModelSetting | undefined, mistakes: Mistakes): ModelSetting[] {
+  if (needed && !judge) mistakes.add(needed, NO_JUDGE);
+  return needed && judge ? [...own, judge] : [...own];
+}
+
+function refuseUnset(used: readonly (Candidate | ModelSetting)[], mistakes: Mistakes): void {
+  for (const { place, message } of used.flatMap(({ settings }) => settings.unset)) mistakes.add(place, message);
+}

@@ -1,0 +1,81 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { UsageError } from "../core/errors.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { packageFile } from "../system/package.ts";
+
+const USUAL_NAMES = ["yaml", "yml", "ts", "mts", "js", "mjs"].map((extension) => `fairtrial.${extension}`);
+
+// Loading code runs it, so a folder gives up only the scripts that are named as suites.
+const SUITE_FILE = /\.ya?ml$|(^fairtrial|\.suite|\.eval)\.[cm]?[jt]s$/i;
+
+/** The suite that a folder has when no path is given. */
+export function usualSuite(folder: string): string {
+  const name = USUAL_NAMES.find((usual) => existsSync(join(folder, usual)));
+  if (name) return name;
+  throw new UsageError(
+    `There is no fairtrial.yaml in ${folder}. Name a suite file, or start one with "fairtrial init".`,
+  );
+}
+
+/** The suite files that a path, folder, glob or `pack:NAME` stands for. */
+export function suiteFilesAt(written: string, folder: string): string[] {
+  if (written.startsWith("pack:")) return [packFile(written.slice("pack:".length))];
+  const path = resolve(folder, written);
+  if (existsSync(path) && !statSync(path).isDirectory()) return [path];
+  if (!existsSync(path) && !/[*?]/.test(written)) {
+    const near = didYouMean(basename(path), namesIn(dirname(path)));
+    throw new UsageError(`there is no file or folder "${written}".${near}`);
+  }
+  const files = existsSync(path) ? suiteFilesUnder(path) : matching(path);
+  if (files.length === 0) throw new UsageError(`"${written}" holds no suite file (*.yaml or *.suite.ts).`);
+  return files;
+}
+
+/** What to call a file in messages and reports. It is the same on every machine. */
+export function nameOf(path: string, folder: string): string {
+  const packs = packageFile("packs") + sep;
+  if (!path.startsWith(packs)) return slashed(relative(folder, path));
+  return `pack:${slashed(path.slice(packs.length)).replace(/\.yaml$/, "")}`;
+}
+
+/** Every file under a folder, in an order that does not depend on the machine. Links to folders are not followed. */
+export function filesUnder(folder: string, skip: (name: string) => boolean): string[] {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !skip(name))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) return filesUnder(path, skip);
+      return entry.isFile() || statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : [];
+    });
+}
+
+export function slashed(path: string): string {
+  return path.replaceAll(sep, "/");
+}
+
+function suiteFilesUnder(folder: string): string[] {
+  const skip = (name: string): boolean => name.startsWith(".") || name === "fixtures" || name === "node_modules";
+  return filesUnder(folder, skip).filter((path) => SUITE_FILE.test(basename(path)));
+}
+
+const WILDCARDS: Readonly<Record<string, string>> = { "**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };
+
+function matching(glob: string): string[] {
+  const root = dirname(`${glob.slice(0, glob.search(/[*?]/))}x`);
+  const pattern = slashed(glob).replace(/\*\*\/?|[*?.+^$(){}[\]|\\]/g, (sign) => WILDCARDS[sign] ?? `\\${sign}`);
+  const wanted = new RegExp(`^${pattern}$`);
+  return namesIn(root).length > 0 ? suiteFilesUnder(root).filter((path) => wanted.test(slashed(path))) : [];
+}
+
+function packFile(name: string): string {
+  const packs = namesIn(packageFile("packs")).flatMap((file) => (file.endsWith(".yaml") ? [file.slice(0, -5)] : []));
+  if (packs.includes(name)) return packageFile("packs", `${name}.yaml`);
+  const listed = packs.length > 0 ? ` The packs are ${packs.join(", ")}.` : "";
+  throw new UsageError(`there is no pack "${name}".${didYouMean(name, packs) || listed}`);
+}
+
+function namesIn(folder: string): string[] {
+  return existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder).sort() : [];
+}

@@ -1,0 +1,208 @@
+import { fingerprint } from "../core/fingerprint.ts";
+import type { Check } from "../core/scorer.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { needsTarget, type Scenario } from "../core/suite.ts";
+import type { Variables } from "../core/target.ts";
+import type { Table } from "../system/table.ts";
+import { pick, readDataset, rowNames } from "./dataset.ts";
+import { defaultsFinder } from "./defaults.ts";
+import type { Document } from "./documents.ts";
+import type { Mistakes } from "./mistakes.ts";
+import { BLOCKS, type Outline, outlineOf, type Reading, refuseUnknownDefaults, type Settings } from "./outline.ts";
+import { type Part, type Use, unknownVariable } from "./parts.ts";
+import { fixedShape } from "./scenario-schema.ts";
+import { SCRIPT_VARIABLES } from "./script.ts";
+import { at, itemsOf, placeOf } from "./written.ts";
+
+/** A dataset that is wrong in one way is usually wrong on every row. */
+const MOST_FAULTY_ROWS = 5;
+
+export interface ScenarioReading extends Reading {
+  /** The current folder. */
+  readonly folder: string;
+  /** The variables that any declared target's templates read. */
+  readonly sent: readonly string[];
+  /** `--repeat`. */
+  readonly repeat: number | undefined;
+}
+
+/** One entry under `scenarios` and what it became: one scenario, or one for each row of its dataset. */
+export interface Entry {
+  readonly outline: Outline;
+  readonly scenarios: readonly Scenario[];
+  readonly dataset?: string | undefined;
+}
+
+export async function readScenarios(documents: readonly Document[], reading: ScenarioReading): Promise<Entry[]> {
+  const { mistakes, parts, rubrics } = reading;
+  const defaultsFor = defaultsFinder(documents, mistakes);
+  const entries: Entry[] = [];
+  for (const document of documents) {
+    refuseUnknownDefaults(at(document, "defaults"), mistakes);
+    const defaults = defaultsFor(document);
+    for (const written of itemsOf(at(document, "scenarios"))) {
+      const outline = outlineOf(written, defaults, reading);
+      if (outline) entries.push(await entryOf(outline, reading));
+    }
+  }
+  // A rubric that nothing uses yet is checked too.
+  const rubricSchema = BLOCKS.get("rubric");
+  if (rubricSchema) for (const rubric of rubrics.values()) parts.of(rubricSchema, rubric);
+  refuseRepeatedIds(entries, mistakes);
+  return entries;
+}
+
+async function entryOf(outline: Outline, reading: ScenarioReading): Promise<Entry> {
+  const { mistakes } = reading;
+  const scripted = outline.script?.uses ?? [];
+  const checked = [...outline.gates, ...outline.scorers, ...outline.tags, ...outline.settings.values()].flatMap(
+    ({ uses }) => uses,
+  );
+  const refuseUnknown = (own: readonly string[]): boolean =>
+    [
+      refuseUnknownNames(scripted, own, SCRIPT_VARIABLES, mistakes),
+      refuseUnknownNames(checked, own, [], mistakes),
+    ].includes(true);
+  const inputs = [...new Set([...scripted.map(({ name }) => name), ...reading.sent])];
+  if (!outline.dataset) {
+    if (refuseUnknown(Object.keys(outline.vars))) return { outline, scenarios: [] };
+    const scenario = scenarioOf(outline, { id: outline.id, vars: outline.vars, inputs, row: () => "" }, reading);
+    return { outline, scenarios: scenario ? [scenario] : [] };
+  }
+  const written = outline.dataset;
+  const dataset = mistakes.parse(fixedShape.dataset, written)?.data;
+  const used = [...inputs, ...checked.map(({ name }) => name)];
+  const table =
+    dataset &&
+    (await readDataset(dataset, written, used, reading.folder).catch((error) => mistakes.caught(undefined, error)));
+  if (table && table.rows.length === 0) mistakes.add(written, "this dataset has no rows.");
+  if (!table || table.rows.length === 0 || refuseUnknown([...Object.keys(outline.vars), ...table.columns]))
+    return { outline, scenarios: [] };
+  const scenarios = rowsOf(outline, table, inputs, reading);
+  return { outline, scenarios, dataset: typeof dataset === "string" ? dataset : undefined };
+}
+
+function refuseUnknownNames(
+  uses: readonly Use[],
+  own: readonly string[],
+  given: readonly string[],
+  mistakes: Mistakes,
+): boolean {
+  const unknown = uses.filter(({ name, required }) => required && !own.includes(name) && !given.includes(name));
+  for (const { name, place } of unknown) mistakes.add(place, unknownVariable(name, [...own, ...given], own));
+  return unknown.length > 0;
+}
+
+function rowsOf(outline: Outline, table: Table, inputs: readonly string[], reading: ScenarioReading): Scenario[] {
+  const { mistakes } = reading;
+  const scripted = outline.script?.uses ?? [];
+  const names = rowNames(
+    table,
+    scripted.map(({ name }) => name),
+    mistakes,
+  );
+  const needed = scripted.filter(({ name, required }) => required && table.columns.includes(name));
+  const hasVars = Object.keys(outline.vars).length > 0;
+  const before = mistakes.count;
+  const scenarios: Scenario[] = [];
+  for (const [index, found] of table.rows.entries()) {
+    const vars = hasVars ? { ...outline.vars, ...found.cells } : found.cells;
+    const row = (): string => ` (row at ${table.placeOf(found)})`;
+    for (const { name, place } of needed)
+      if (vars[name] === undefined) mistakes.add(place, `"${name}" has no value.${row()}`);
+    const scenario = scenarioOf(outline, { id: `${outline.id}/${names[index]}`, vars, inputs, row }, reading);
+    if (scenario) scenarios.push(scenario);
+    if (mistakes.count - before >= MOST_FAULTY_ROWS) break;
+  }
+  return scenarios;
+}
+
+interface Case {
+  readonly id: string;
+  readonly vars: Variables;
+  /** The names of the variables that can reach the target. */
+  readonly inputs: readonly string[];
+  /** Ends a message by saying which row it is about. */
+  row(): string;
+}
+
+const NONE: readonly never[] = [];
+
+function scenarioOf(outline: Outline, { id, vars, inputs, row }: Case, reading: ScenarioReading): Scenario | undefined {
+  const identities: unknown[] = [];
+  const checksOf = (parts: readonly Part<Check>[]): readonly (Check | undefined)[] =>
+    parts.length === 0
+      ? NONE
+      : parts.map((part) => {
+          const filled = part.fill(vars, row);
+          identities.push(filled?.identity);
+          return filled?.data;
+        });
+  const gates = checksOf(outline.gates);
+  const scorers = checksOf(outline.scorers);
+  const settings: Record<string, unknown> = {};
+  for (const [key, part] of outline.settings) settings[key] = part.fill(vars, row)?.data;
+  const {
+    name,
+    repeat = 1,
+    require,
+    expect: expected = "pass",
+    timeout_seconds = 120,
+    retries = 2,
+  } = settings as Settings;
+  const tags =
+    outline.tags.length === 0 ? NONE : [...new Set(outline.tags.flatMap((part) => part.fill(vars, row)?.data ?? []))];
+  if (!allRead(gates) || !allRead(scorers)) return undefined;
+  const expect = expected === "pass" ? undefined : expected === "fail" ? { fail: true as const } : expected;
+  const scenario: Scenario = {
+    id,
+    name,
+    tags,
+    file: outline.written.source.name,
+    vars,
+    sessions: outline.script?.sessions ?? NONE,
+    gates,
+    scorers,
+    repeat: reading.repeat ?? repeat,
+    require,
+    expect,
+    timeout_seconds,
+    retries,
+    fingerprints: {
+      input: fingerprint([outline.script?.identity, pick(vars, inputs)]),
+      checks: fingerprint([identities, outline.scorers.length, expect]),
+    },
+  };
+  refuseImpossibleFailure(outline, scenario, reading.mistakes);
+  return needsTarget(scenario) ? scenario : { ...scenario, sessions: NONE };
+}
+
+function allRead(checks: readonly (Check | undefined)[]): checks is readonly Check[] {
+  return !checks.includes(undefined);
+}
+
+function refuseImpossibleFailure(outline: Outline, scenario: Scenario, mistakes: Mistakes): void {
+  const { expect, gates, scorers } = scenario;
+  // A scorer's metrics are only known once it has run.
+  if (typeof expect?.fail !== "string" || scorers.length > 0) return;
+  const names = gates.map(({ name }) => name);
+  const { fail } = expect;
+  if (names.some((name) => fail === name || fail.startsWith(`${name}.`))) return;
+  const advice = didYouMean(fail, names) || ` Its gates are ${[...new Set(names)].join(", ")}.`;
+  mistakes.add(
+    outline.settings.get("expect")?.written,
+    `"${outline.id}" has no gate named "${fail}", so it cannot fail in that way.${advice}`,
+  );
+}
+
+function refuseRepeatedIds(entries: readonly Entry[], mistakes: Mistakes): void {
+  const owners = new Map<string, Outline>();
+  for (const { outline, scenarios } of entries.filter(({ outline }) => outline.id !== "")) {
+    const ids = [outline.id, ...scenarios.map(({ id }) => id)];
+    const taken = ids.find((id) => owners.has(id));
+    const owner = owners.get(taken ?? "");
+    if (owner)
+      mistakes.add(at(outline.written, "id"), `the id "${taken}" is already used at ${placeOf(owner.written)}.`);
+    else for (const id of ids) owners.set(id, outline);
+  }
+}

@@ -1,0 +1,58 @@
+import { z } from "zod";
+import { SCORERS } from "../scorers/index.ts";
+import { TRANSPORTS } from "../targets/index.ts";
+import { defaultsSchema, scenarioSchema } from "./scenario-schema.ts";
+import { commonSchema, modelSettingSchema } from "./target-schema.ts";
+
+const anything = z.unknown();
+const map = z.record(z.string(), anything);
+
+/** A file's top level. What lies under each key is parsed where it is used. */
+export const fileOutline = z
+  .strictObject({
+    $schema: z.string(),
+    description: z.string(),
+    include: z.union([z.string(), z.array(z.string())]).describe("Files, folders, globs and pack:NAME."),
+    targets: map,
+    judge: anything,
+    simulator: anything,
+    defaults: map,
+    rubrics: z.union([z.array(map), map]),
+    scenarios: z.array(anything),
+  })
+  .partial();
+
+type TargetEntry = z.input<typeof commonSchema> & Readonly<Record<string, unknown>>;
+
+/** What a suite file holds, whether it is YAML or a script's default export. */
+export interface SuiteFile extends z.input<typeof fileOutline> {
+  targets?: Record<string, TargetEntry>;
+  judge?: z.input<typeof modelSettingSchema>;
+  simulator?: z.input<typeof modelSettingSchema>;
+  defaults?: z.input<typeof defaultsSchema>;
+  scenarios?: z.input<typeof scenarioSchema>[];
+}
+
+/** The JSON Schema that editors complete and check suite files with. */
+export function suiteJsonSchema(): Record<string, unknown> {
+  const ownKeys = Object.values(TRANSPORTS).reduce((all, { schema }) => Object.assign(all, schema.shape), {});
+  const target = z.strictObject({ ...ownKeys, ...commonSchema.shape }).partial();
+  const file = fileOutline.extend({
+    targets: z.record(z.string(), target).optional().describe("The agents to test, by name."),
+    judge: modelSettingSchema.optional().describe("The model that grades rubrics."),
+    simulator: modelSettingSchema.optional().describe("The model that plays a user. The judge unless set."),
+    defaults: defaultsSchema.optional().describe("Scenario keys for this file and the files that it includes."),
+    rubrics: z.union([z.array(map), z.record(z.string(), SCORERS.rubric.schema)]).optional(),
+    scenarios: z.array(scenarioSchema).optional(),
+  });
+  const schema = z.toJSONSchema(file, { io: "input", target: "draft-7", unrepresentable: "any" });
+  const whole = JSON.parse(JSON.stringify(schema), allowTemplates);
+  return { ...whole, title: "Fairtrial suite", patternProperties: { "^x-": {} } };
+}
+
+/** Any setting that is not text may still be written as one `{{ template }}` or `${VARIABLE}`. */
+function allowTemplates(_key: string, value: unknown): unknown {
+  const { type, description } = Object(value);
+  if (!["number", "integer", "boolean", "array"].includes(type)) return value;
+  return { description, anyOf: [value, { type: "string", pattern: "^(\\{\\{|\\$\\{)" }] };
+}

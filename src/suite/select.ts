@@ -1,0 +1,72 @@
+import { didYouMean } from "../core/suggest.ts";
+import type { Scenario, Selection } from "../core/suite.ts";
+import { seededRandom, shuffled } from "../math/random.ts";
+import type { Mistakes } from "./mistakes.ts";
+import { MOST_REPEATS } from "./scenario-schema.ts";
+import type { Entry } from "./scenarios.ts";
+import type { Candidate, Targets } from "./targets.ts";
+
+const MOST_LISTED = 12;
+
+export function refuseBadNumbers({ repeat = 1, limit = 1, seed = 1 }: Selection, mistakes: Mistakes): void {
+  if (!Number.isInteger(repeat) || repeat < 1 || repeat > MOST_REPEATS) {
+    mistakes.add(undefined, `--repeat must be a whole number from 1 to ${MOST_REPEATS}, not ${repeat}.`);
+  }
+  if (!Number.isInteger(limit) || limit < 1) mistakes.add(undefined, `--limit must be at least 1, not ${limit}.`);
+  if (!Number.isInteger(seed)) mistakes.add(undefined, `--seed must be a whole number, not ${seed}.`);
+}
+
+/** The entries, cut down to the scenarios that the selection asks for. They stay in the suite's order. */
+export function selectScenarios(entries: readonly Entry[], selection: Selection): Entry[] {
+  const { tags = [], limit = Infinity, seed = 1 } = selection;
+  const ids = new Set(selection.scenarios);
+  const matching = narrowed(entries, (scenario, { outline }) => {
+    const named = ids.size === 0 || ids.has(scenario.id) || ids.has(outline.id);
+    return named && (tags.length === 0 || scenario.tags.some((tag) => tags.includes(tag)));
+  });
+  const all = matching.flatMap(({ scenarios }) => scenarios);
+  if (all.length <= limit) return matching;
+  const drawn = new Set(shuffled(all, seededRandom(seed)).slice(0, limit));
+  return narrowed(matching, (scenario) => drawn.has(scenario));
+}
+
+function narrowed(entries: readonly Entry[], keep: (scenario: Scenario, entry: Entry) => boolean): Entry[] {
+  return entries
+    .map((entry) => ({ ...entry, scenarios: entry.scenarios.filter((scenario) => keep(scenario, entry)) }))
+    .filter(({ scenarios }) => scenarios.length > 0);
+}
+
+/** A name that matches nothing is refused even beside one that does, since it may be a slip. */
+export function refuseUnknownScenarios(entries: readonly Entry[], selection: Selection, mistakes: Mistakes): void {
+  if (!selection.scenarios?.length && !selection.tags?.length) return;
+  const scenarios = entries.flatMap((entry) => entry.scenarios);
+  const ids = [...entries.map(({ outline }) => outline.id), ...scenarios.map(({ id }) => id)];
+  refuseUnknown("scenario", selection.scenarios, ids, mistakes);
+  refuseUnknown(
+    "tag",
+    selection.tags,
+    scenarios.flatMap(({ tags }) => tags),
+    mistakes,
+  );
+}
+
+/** An entry's name selects every cell of its matrix. */
+export function selectTargets(
+  { entries, candidates }: Targets,
+  names: readonly string[] = [],
+  mistakes: Mistakes,
+): Candidate[] {
+  refuseUnknown("target", names, [...entries.keys(), ...candidates.map(({ spec }) => spec.name)], mistakes);
+  return candidates.filter(
+    ({ entry, spec }) => names.length === 0 || names.includes(entry) || names.includes(spec.name),
+  );
+}
+
+function refuseUnknown(noun: string, asked: readonly string[] = [], names: string[], mistakes: Mistakes): void {
+  const known = new Set(names);
+  for (const name of asked.filter((one) => !known.has(one))) {
+    const some = [...known].slice(0, MOST_LISTED).join(", ") + (known.size > MOST_LISTED ? ", …" : ".");
+    const advice = didYouMean(name, known) || (known.size > 0 ? ` It has ${some}` : ` It has no ${noun}s.`);
+    mistakes.add(undefined, `--${noun}: the suite has no ${noun} "${name}".${advice}`);
+  }
+}

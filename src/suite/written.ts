@@ -1,0 +1,53 @@
+import { isRecord } from "../core/json.ts";
+
+export type Path = readonly PropertyKey[];
+
+export interface Source {
+  /** What messages call it: a path from the current folder, or `pack:NAME`. */
+  readonly name: string;
+  /** Where the paths that it holds start from. */
+  readonly folder: string;
+  /** Undefined for a suite that is code. */
+  lineOf(path: Path): number | undefined;
+}
+
+/** A value as a suite file has it, with where it stands. */
+export interface Written {
+  readonly value: unknown;
+  readonly source: Source;
+  readonly path: Path;
+}
+
+/** The part of a value under some keys. Its `value` is undefined when there is none. */
+export function at(written: Written, ...keys: Path): Written {
+  let { value } = written;
+  for (const key of keys)
+    value = value instanceof Object && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
+  return { value, source: written.source, path: [...written.path, ...keys] };
+}
+
+export function isSet({ value }: Written): boolean {
+  return value !== undefined;
+}
+
+export function itemsOf(written: Written): Written[] {
+  return Array.isArray(written.value) ? written.value.map((_, index) => at(written, index)) : [];
+}
+
+export function fieldsOf(written: Written): [key: string, field: Written][] {
+  return isRecord(written.value) ? Object.keys(written.value).map((key) => [key, at(written, key)]) : [];
+}
+
+/** Every string in a value, however deep. */
+export function stringsOf(written: Written): (Written & { readonly value: string })[] {
+  if (typeof written.value === "string") return [{ ...written, value: written.value }];
+  return [...itemsOf(written), ...fieldsOf(written).map(([, field]) => field)].flatMap(stringsOf);
+}
+
+/** `evals/refund.yaml:12`, or `suite.ts: scenarios[0].gates` where there are no lines. */
+export function placeOf({ source, path }: Written): string {
+  const line = source.lineOf(path);
+  if (line !== undefined) return `${source.name}:${line}`;
+  const steps = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`));
+  return steps.length === 0 ? source.name : `${source.name}: ${steps.join("").slice(1)}`;
+}

@@ -1,0 +1,82 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import fc from "fast-check";
+import { afterAll, expect, test } from "vitest";
+import { readTable } from "./table.ts";
+
+const folder = mkdtempSync(join(tmpdir(), "fairtrial-table-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+async function cellsOf(text, name = "t.csv", wanted = []) {
+  writeFileSync(join(folder, name), text);
+  return (await readTable(join(folder, name), { name, wanted })).rows.map((row) => row.cells);
+}
+
+test("a byte-order mark is dropped, and cells stay as they are written", async () => {
+  expect(await cellsOf('\uFEFFinput,expected\r\n"a,\r\nb",007\r\n')).toEqual([{ input: "a,\r\nb", expected: "007" }]);
+});
+
+test.each([
+  ["semicolons", "q;the_answer\nwhy;1,5\nhow;2\n"],
+  ["tabs", "q\tthe_answer\nwhy\t1,5\nhow\t2"],
+  ["a sep= line", "sep=;\r\nq;the_answer\r\nwhy;1,5\r\nhow;2\r\n"],
+  ["empty rows", '\n,\nq,the_answer\n\nwhy,"1,5"\n , \nhow,2\n\n'],
+  ["a title", 'Our questions\n\nq,the_answer\nwhy,"1,5"\nhow,2\n'],
+  ["a title padded by a spreadsheet", "Our questions;\nq;the_answer\nwhy;1,5\nhow;2\n"],
+  ["spaces and capitals in the header", ' Q ,The Answer\nwhy,"1,5"\nhow,2\n'],
+  ["mixed line endings", 'q,the_answer\r\nwhy,"1,5"\nhow,2\r\n'],
+  ["carriage returns alone", 'q,the_answer\rwhy,"1,5"\rhow,2\r'],
+  ["an empty last column", 'q,the_answer,\nwhy,"1,5",\nhow,2,\n'],
+  ["a data frame's row numbers", ',q,the_answer\n0,why,"1,5"\n1,how,2\n'],
+])("a file with %s reads like a clean one", async (_, text) => {
+  const clean = [
+    { q: "why", the_answer: "1,5" },
+    { q: "how", the_answer: "2" },
+  ];
+  expect(await cellsOf(text)).toEqual(clean);
+  expect(await cellsOf(text, "t.csv", ["q"])).toEqual(clean);
+});
+
+test("one column may hold semicolons, and stand under a title", async () => {
+  expect(await cellsOf("Our questions\nq\na;b\nc;d\n", "t.csv", ["q"])).toEqual([{ q: "a;b" }, { q: "c;d" }]);
+  expect(await cellsOf("q\na;b\nc;d\n", "t.csv", ["q"])).toEqual([{ q: "a;b" }, { q: "c;d" }]);
+});
+
+test("a row that holds a wanted name is not taken for the header", async () => {
+  expect(await cellsOf("q,a\nid,1\nx,2\n", "t.csv", ["id"])).toHaveLength(2);
+});
+
+test.each([
+  ["t.csv", "input,expected,Expected\na,b,c", 't.csv:1: the column "expected" appears twice'],
+  ["t.csv", 'q,a\n"two\nlines",1\n\nprice?,1,000\n', "t.csv:5: this row has 3 cells, but the header has 2"],
+  ["t.csv", "q,a\nprice?\n", "t.csv:2: this row has 1 cell"],
+  ["t.csv", "q,a,\nprice?,1,000\n", 't.csv:2: "000" is in column 3, which has no name'],
+  ["t.csv", 'q,a\nx,"open\ny,2\n', "t.csv:2: a quoted cell is not closed"],
+  ["t.csv", Buffer.from("q\ncaf\xe9", "latin1"), "Save it as UTF-8"],
+  ["t.csv", "\n", "t.csv: the file is empty"],
+  ["t.jsonl", '{"a":1}\n\n{"a":\n', "t.jsonl:3: this is not JSON"],
+  ["t.json", '[{"a":1},2]', "t.json, item 2: a row must be an object"],
+  ["t.xlsx", "x", "must be a .csv, .tsv, .json or .jsonl file"],
+])("%s holding %j is refused", async (name, text, message) => {
+  await expect(cellsOf(text, name)).rejects.toThrow(message);
+});
+
+test("JSON rows keep their types", async () => {
+  const rows = [{ id: 1, golden: ["a"] }];
+  expect(await cellsOf(`\uFEFF${JSON.stringify(rows)}`, "t.json")).toEqual(rows);
+  expect(await cellsOf(`${JSON.stringify(rows[0])}\r\n\r\n`, "t.jsonl")).toEqual(rows);
+});
+
+test("any quoted cells come back unchanged", async () => {
+  const cell = fc.string({ unit: fc.constantFrom("a", "é", ",", ";", '"', "\n", "\t", " ") }).map((text) => `x${text}`);
+  const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
+  const rows = fc.array(fc.record({ q: cell, a: cell }), { minLength: 1 });
+  await fc.assert(
+    fc.asyncProperty(rows, fc.constantFrom(",", ";", "\t"), fc.constantFrom("\n", "\r\n"), async (all, comma, end) => {
+      const text = [`q${comma}a`, ...all.map(({ q, a }) => quoted(q) + comma + quoted(a))].join(end);
+      expect(await cellsOf(text)).toEqual(all);
+    }),
+    { seed: 1 },
+  );
+});
