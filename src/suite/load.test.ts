@@ -79,6 +79,11 @@ scenarios:
     ["an unquoted variable", "judge: { api_key: ${KEY} }", /yaml:1: .*in quotes/],
     ["a repeated key", `${ONE}judge: openai/a\n${ONE}`, 'yaml:3: the key "scenarios" is already set on line 1'],
     ["a malformed template", 'scenarios: [{ id: a, prompt: "{{ q", gates: [{ json: true }] }]', "not a valid template"],
+    [
+      "a number that YAML respells",
+      "scenarios: [{ id: a, gates: [{ contains: 40.00 }] }]",
+      "reads 40.00 as the number 40",
+    ],
     ["no id", "scenarios: [{ prompt: hi, gates: [{ json: true }] }]", 'yaml:1: "id" is missing'],
     ["no prompt", "scenarios: [{ id: a, gates: [{ json: true }] }]", "says nothing to the target"],
     ["gates that are no list", "scenarios: [{ id: a, prompt: hi, gates: { json: true } }]", '"gates" must be a list'],

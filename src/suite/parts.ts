@@ -6,7 +6,7 @@ import type { Variables } from "../core/target.ts";
 import { isTemplate, renderValue, templatesIn, variablesOf } from "../core/template.ts";
 import { digestOf } from "./digest.ts";
 import type { Mistakes } from "./mistakes.ts";
-import { stringsOf, type Written } from "./written.ts";
+import { leavesOf, stringsOf, type Written } from "./written.ts";
 
 /** A part of a scenario, such as one gate, that has been rendered and parsed. */
 export interface Filled<T> {
@@ -47,6 +47,18 @@ export function unknownVariable(name: string, known: readonly string[], own: rea
   return `there is no variable "${name}".${didYouMean(name, known) || listed}`;
 }
 
+const TEXT_GATE = /\.(gates\.\d+|gate)\.(not_)?(contains\w*|equals)(\.\d+)?$/;
+
+/** `contains: 40.00` would look for "40", and so pass replies that it was meant to fail. */
+function refuseRespeltNumbers(written: Written, mistakes: Mistakes): void {
+  for (const leaf of leavesOf(written)) {
+    if (typeof leaf.value !== "number" || !TEXT_GATE.test(leaf.path.join("."))) continue;
+    const typed = leaf.source.spellingOf?.(leaf.path) ?? String(leaf.value);
+    if (typed !== String(leaf.value))
+      mistakes.add(leaf, `YAML reads ${typed} as the number ${leaf.value}. Put it in quotes.`);
+  }
+}
+
 /** Prepares the parts of a suite's scenarios. One without templates is parsed once, however many scenarios share it. */
 export class Parts {
   readonly #mistakes: Mistakes;
@@ -83,6 +95,7 @@ export class Parts {
   }
 
   #prepare<T>(schema: z.ZodType<T>, written: Written): Part<T> {
+    refuseRespeltNumbers(written, this.#mistakes);
     if (templatesIn(written.value).length === 0) {
       const parsed = this.parse(schema, written);
       const filled = parsed && { data: parsed.data, identity: fingerprint(parsed.identity) };

@@ -9,6 +9,8 @@ export interface Source {
   readonly folder: string;
   /** Undefined for a suite that is code. */
   lineOf(path: Path): number | undefined;
+  /** A scalar as it was typed, before YAML gave it a type. */
+  spellingOf?(path: Path): string | undefined;
 }
 
 /** A value as a suite file has it, with where it stands. */
@@ -38,10 +40,14 @@ export function fieldsOf(written: Written): [key: string, field: Written][] {
   return isRecord(written.value) ? Object.keys(written.value).map((key) => [key, at(written, key)]) : [];
 }
 
-/** Every string in a value, however deep. */
+/** Every scalar in a value, however deep. */
+export function leavesOf(written: Written): Written[] {
+  if (typeof written.value !== "object") return [written];
+  return [...itemsOf(written), ...fieldsOf(written).map(([, field]) => field)].flatMap(leavesOf);
+}
+
 export function stringsOf(written: Written): (Written & { readonly value: string })[] {
-  if (typeof written.value === "string") return [{ ...written, value: written.value }];
-  return [...itemsOf(written), ...fieldsOf(written).map(([, field]) => field)].flatMap(stringsOf);
+  return leavesOf(written).filter((leaf): leaf is Written & { value: string } => typeof leaf.value === "string");
 }
 
 /** `evals/refund.yaml:12`, or `suite.ts: scenarios[0].gates` where there are no lines. */
