@@ -33,6 +33,7 @@ export function withJudges(entries: readonly Entry[], env: Environment, mistakes
 
   const resolved = entries.map((entry) => {
     const { outline } = entry;
+    if (outline.scorers.length === 0) return entry;
     const scenarios = entry.scenarios.map((scenario) => {
       const scorers = scenario.scorers.map((check, index) =>
         resolve(check, (outline.scorers[index] ?? outline).written),

@@ -196,6 +196,15 @@ describe("files", () => {
     expect(suite.files).toHaveLength(5);
   });
 
+  test("a turn is text or a map", async () => {
+    const suite = await load(
+      "scenarios: [{ id: a, turns: [one, { role: user, content: two }], gates: [{ json: true }] }]",
+    );
+    expect(suite.scenarios[0].sessions).toEqual([
+      { turns: ["one", "two"].map((content) => ({ role: "user", content })) },
+    ]);
+  });
+
   test("a suite in memory may hold functions, and its mistakes are placed by key", async () => {
     const gates = [{ name: "short", score: () => true }];
     const inline = { targets: { fn: { module: async () => "hi" } }, scenarios: [{ id: "a", prompt: "hi", gates }] };

@@ -24,11 +24,12 @@ export const settingsShape = {
 
 export const tagsSchema = z.union([z.array(tag), tag.transform((one) => [one])]);
 
-const turnSchema = z.strictObject({ role: z.literal("user"), content: words });
+const exactTurn = words.transform((content) => ({ role: "user" as const, content }));
+const turnSchema = z.union([exactTurn, z.strictObject({ role: z.literal("user"), content: words })]);
 
 /** The ways to say what the target is sent. A scenario has one of them. */
 export const scriptShape = {
-  prompt: words.describe("Short for one exact user turn."),
+  prompt: exactTurn.transform((turn) => [turn]).describe("Short for one exact user turn."),
   turns: z.array(turnSchema).min(1).describe("The user's messages, in order."),
 };
 

@@ -1,5 +1,4 @@
 import { fingerprint } from "../core/fingerprint.ts";
-import type { Check } from "../core/scorer.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { needsTarget, type Scenario } from "../core/suite.ts";
 import type { Variables } from "../core/target.ts";
@@ -9,7 +8,8 @@ import { defaultsFinder } from "./defaults.ts";
 import type { Document } from "./documents.ts";
 import type { Mistakes } from "./mistakes.ts";
 import { BLOCKS, type Outline, outlineOf, type Reading, refuseUnknownDefaults, type Settings } from "./outline.ts";
-import { type Part, type Use, unknownVariable } from "./parts.ts";
+import { type Filled, type Part, type Use, unknownVariable } from "./parts.ts";
+import { RowGate } from "./row-gate.ts";
 import { fixedShape } from "./scenario-schema.ts";
 import { SCRIPT_VARIABLES } from "./script.ts";
 import { at, itemsOf, placeOf } from "./written.ts";
@@ -128,41 +128,28 @@ interface Case {
 
 const NONE: readonly never[] = [];
 
-function scenarioOf(outline: Outline, { id, vars, inputs, row }: Case, reading: ScenarioReading): Scenario | undefined {
-  const identities: unknown[] = [];
-  const checksOf = (parts: readonly Part<Check>[]): readonly (Check | undefined)[] =>
-    parts.length === 0
-      ? NONE
-      : parts.map((part) => {
-          const filled = part.fill(vars, row);
-          identities.push(filled?.identity);
-          return filled?.data;
-        });
-  const gates = checksOf(outline.gates);
-  const scorers = checksOf(outline.scorers);
-  const settings: Record<string, unknown> = {};
-  for (const [key, part] of outline.settings) settings[key] = part.fill(vars, row)?.data;
-  const {
-    name,
-    repeat = 1,
-    require,
-    expect: expected = "pass",
-    timeout_seconds = 120,
-    retries = 2,
-  } = settings as Settings;
-  const tags =
-    outline.tags.length === 0 ? NONE : [...new Set(outline.tags.flatMap((part) => part.fill(vars, row)?.data ?? []))];
-  if (!allRead(gates) || !allRead(scorers)) return undefined;
-  const expect = expected === "pass" ? undefined : expected === "fail" ? { fail: true as const } : expected;
+function scenarioOf(outline: Outline, one: Case, reading: ScenarioReading): Scenario | undefined {
+  const { id, vars, inputs, row } = one;
+  const gates = fillAll(outline.gates, one);
+  const scorers = fillAll(outline.scorers, one);
+  const tags = fillAll(outline.tags, one) ?? [];
+  const settings: Settings = {};
+  for (const [key, part] of outline.settings) Object.assign(settings, { [key]: part.fill(vars, row)?.data });
+  if (!gates || !scorers) return undefined;
+  const { name, repeat = 1, require, timeout_seconds = 120, retries = 2 } = settings;
+  const expect = expectationOf(settings);
   const scenario: Scenario = {
     id,
     name,
-    tags,
+    tags: tags.length === 0 ? NONE : [...new Set(tags.flatMap(({ data }) => data))],
     file: outline.written.source.name,
     vars,
     sessions: outline.script?.sessions ?? NONE,
-    gates,
-    scorers,
+    gates: gates.map(({ data }, index) => {
+      const part = outline.gates[index];
+      return outline.dataset && part?.uses.length && !data.prepare ? new RowGate(data, part, vars) : data;
+    }),
+    scorers: scorers.length === 0 ? NONE : scorers.map(({ data }) => data),
     repeat: reading.repeat ?? repeat,
     require,
     expect,
@@ -170,15 +157,26 @@ function scenarioOf(outline: Outline, { id, vars, inputs, row }: Case, reading: 
     retries,
     fingerprints: {
       input: fingerprint([outline.script?.identity, pick(vars, inputs)]),
-      checks: fingerprint([identities, outline.scorers.length, expect]),
+      checks: fingerprint([
+        gates.map((gate) => gate.identity),
+        scorers.map((scorer) => [scorer.data.name, scorer.identity]),
+        expect,
+      ]),
     },
   };
   refuseImpossibleFailure(outline, scenario, reading.mistakes);
   return needsTarget(scenario) ? scenario : { ...scenario, sessions: NONE };
 }
 
-function allRead(checks: readonly (Check | undefined)[]): checks is readonly Check[] {
-  return !checks.includes(undefined);
+/** Undefined when any part has a mistake. */
+function fillAll<T>(parts: readonly Part<T>[], { vars, row }: Case): Filled<T>[] | undefined {
+  const filled = parts.map((part) => part.fill(vars, row));
+  return filled.every((one) => one !== undefined) ? filled : undefined;
+}
+
+function expectationOf({ expect = "pass" }: Settings): Scenario["expect"] {
+  if (expect === "pass") return undefined;
+  return expect === "fail" ? { fail: true } : expect;
 }
 
 function refuseImpossibleFailure(outline: Outline, scenario: Scenario, mistakes: Mistakes): void {

@@ -33,15 +33,13 @@ export function scriptOf(layers: Layers, parts: Parts, mistakes: Mistakes): Scri
   if (!written) return undefined;
   const key = written.path.at(-1);
   if (rival) mistakes.add(rival, `a scenario has "${String(key)}" or "${String(rival.path.at(-1))}", not both.`);
-  const turns =
-    key === "prompt"
-      ? asTurns(parts.parse(scriptShape.prompt, written)?.data)
-      : parts.parse(scriptShape.turns, written)?.data;
-  // A prompt and the one turn that it is short for have the same fingerprint.
-  const identity = fingerprint(key === "prompt" ? turns : written.value);
-  return { sessions: turns ? [{ turns }] : [], uses: usesOf(written, mistakes) ?? [], identity };
-}
-
-function asTurns(content: string | undefined): SessionScript["turns"] | undefined {
-  return content === undefined ? undefined : [{ role: "user", content }];
+  const parsed = parts.parse<SessionScript["turns"]>(
+    key === "prompt" ? scriptShape.prompt : scriptShape.turns,
+    written,
+  );
+  return {
+    sessions: parsed ? [{ turns: parsed.data }] : [],
+    uses: usesOf(written, mistakes) ?? [],
+    identity: fingerprint(parsed?.identity),
+  };
 }
