@@ -218,3 +218,10 @@ test("OpenRouter's own charge is the cost, also for a failed generation", async 
   expect((await ask()).text).toBe("ok");
   expect(billed.map(({ cost_usd }) => cost_usd)).toEqual([0.5, 2.5]);
 });
+
+test("a prompt that Ollama silently cut short is a fault", async () => {
+  const { ask } = await connect([{ text: "ok", usage: { input: 2048, output: 1 } }], { model: "ollama/mock" });
+  const ofWords = (n) => ({ messages: [{ role: "user", text: "word ".repeat(n) }] });
+  expect((await ask(ofWords(1500))).text).toBe("ok");
+  await expect(ask(ofWords(5000))).rejects.toMatchObject(fault("permanent", "OLLAMA_CONTEXT_LENGTH"));
+});

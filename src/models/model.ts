@@ -3,7 +3,9 @@ import { Fault } from "../core/errors.ts";
 import { parseJson } from "../core/json.ts";
 import type { ModelSpec } from "../core/model.ts";
 import type { OffTheClock } from "../core/target.ts";
+import { count } from "../core/text.ts";
 import type { ToolCallEvent, Usage } from "../core/transcript.ts";
+import { sum } from "../math/average.ts";
 import { request } from "../system/http.ts";
 import { excerpt } from "../system/http-status.ts";
 import { adapt, type Dialect, dialectOf } from "./dialect.ts";
@@ -70,6 +72,7 @@ export function connectModel(spec: ModelSpec, env: Environment = process.env): M
     const usage = endpoint.wire.usage(body);
     const reading = failure ? undefined : endpoint.wire.read(body);
     if (usage || reading) call.onUsage(priced(usage, body, price));
+    if (reading && usage && endpoint.provider === "ollama") checkWholePromptRead(asked, usage);
     if (reading) return { ...usable(reading, asked), raw: body, params: dialect.params };
     if (!failure) {
       throw new Fault(
@@ -136,6 +139,15 @@ function usable({ events, ending, said }: Reading, asked: ModelRequest): Omit<Co
   // The arguments of a call that was cut short cannot be trusted.
   const toolCalls = ending === "complete" ? events.filter((event) => event.type === "tool_call") : [];
   return { text, toolCalls, ending, said };
+}
+
+/** Ollama cuts a prompt down to its context, of 2,048 tokens or more, and does not say so. A word is at least a token. */
+function checkWholePromptRead({ messages }: ModelRequest, { input_tokens }: Usage): void {
+  if (input_tokens < 1024) return;
+  const words = sum(messages.map((message) => ("text" in message ? message.text.split(/\s+/).length : 0)));
+  if (words <= input_tokens) return;
+  const seen = `Ollama read only ${count(input_tokens, "token")} of a prompt of ${count(words, "word")}`;
+  throw new Fault("permanent", `${seen}. Restart it with a larger OLLAMA_CONTEXT_LENGTH.`);
 }
 
 /** What OpenRouter says that it charged, and what the provider did when the key was the user's own. */

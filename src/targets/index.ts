@@ -1,5 +1,6 @@
 import type { Transport } from "../core/target.ts";
 import { commandTransport } from "./command.ts";
+import { modelTransport } from "./model.ts";
 import { moduleTransport } from "./module.ts";
 import { pythonTransport } from "./python.ts";
 import { httpTransport, websocketTransport } from "./remote/transports.ts";
@@ -7,6 +8,7 @@ import { tracesTransport } from "./traces.ts";
 
 /** Every way to reach an agent, by the key that picks it in a target entry. */
 export const TRANSPORTS: Readonly<Record<string, Transport<unknown>>> = {
+  model: modelTransport,
   module: moduleTransport,
   command: commandTransport,
   python: pythonTransport,
