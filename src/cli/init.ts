@@ -11,7 +11,7 @@ const PROJECT_SCHEMA = "./node_modules/fairtrial/schema.json";
 const IGNORED = [".fairtrial/", ".env"];
 
 /** Writes a starter suite that passes with no key. It never overwrites a file. */
-export function init(folder = "."): void {
+export function init(folder = "."): number {
   if (existsSync(join(folder, SUITE))) {
     throw new UsageError(`${join(folder, SUITE)} already exists. Run it, or name another folder: fairtrial init evals`);
   }
@@ -34,6 +34,7 @@ export function init(folder = "."): void {
     "  3. Write scenarios for what it must and must not do.",
   ];
   console.log(printable(lines.join("\n")));
+  return 0;
 }
 
 function starter(name: string): string {

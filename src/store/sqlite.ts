@@ -8,8 +8,7 @@ import type { Tables } from "./schema.ts";
 export function openSqlite(file: string): Engine {
   mkdirSync(dirname(file), { recursive: true });
   const database = new Sqlite(file);
-  // With a write-ahead log, a killed process loses nothing that it committed, and readers never block the run.
-  database.exec("pragma busy_timeout = 30000; pragma journal_mode = wal; pragma synchronous = normal");
+  database.exec("pragma busy_timeout = 30000; pragma synchronous = normal");
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database }) });
   return {
     db,
@@ -19,6 +18,7 @@ export function openSqlite(file: string): Engine {
     },
     exclusively: (work) =>
       db.connection().execute(async (connection) => {
+        useWriteAheadLog(database);
         await sql`begin immediate`.execute(connection);
         try {
           await work(connection);
@@ -28,4 +28,14 @@ export function openSqlite(file: string): Engine {
         }
       }),
   };
+}
+
+/** With it, a killed process loses nothing that it committed, and readers never block a run. The file remembers. */
+function useWriteAheadLog(database: Sqlite.Database): void {
+  try {
+    database.exec("pragma journal_mode = wal");
+  } catch (error) {
+    // This pragma does not wait its turn. When it is busy, another process is making the same change.
+    if ((error as { code?: string }).code !== "SQLITE_BUSY") throw error;
+  }
 }

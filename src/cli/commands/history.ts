@@ -1,0 +1,22 @@
+import type { Declaration } from "../declare.ts";
+import { positive, RUN_ARGUMENT, withHistory, withReport } from "../flags.ts";
+
+export const HISTORY_COMMANDS: readonly Declaration[] = [
+  {
+    name: "runs",
+    description: "list stored runs, newest first",
+    examples: ["runs --limit 5"],
+    takes: (command) => withHistory(command).option("--limit <n>", "how many", positive, 20),
+    load: async () => (await import("../runs.ts")).runs,
+  },
+  {
+    name: "report",
+    description: "print a stored run again, or one scenario's trials in full",
+    examples: ["report", "report 3f2a --scenario refund", "report nightly --json"],
+    takes: (command) =>
+      withReport(command.argument(...RUN_ARGUMENT))
+        .option("--scenario <id>", "show this scenario's transcripts and scores")
+        .option("--target <name>", "with --scenario: on this target only"),
+    load: async () => (await import("../report.ts")).report,
+  },
+];

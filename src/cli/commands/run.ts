@@ -1,0 +1,28 @@
+import type { Declaration } from "../declare.ts";
+import { RUN_ARGUMENT, share, withLimits, withReport, withSelection } from "../flags.ts";
+
+export const RUN_COMMANDS: readonly Declaration[] = [
+  {
+    name: "run",
+    description: "run a suite against its targets, and give a verdict",
+    examples: [
+      "run",
+      "run --no-judge --tag smoke",
+      "run --model openai/gpt-5-mini,ollama/qwen3 --repeat 3 --max-cost-usd 2",
+    ],
+    takes: (command) =>
+      withReport(withLimits(withSelection(command)))
+        .option("--no-judge", "check with code only, and leave judged criteria out")
+        .option("--dry-run", "store the plan and estimate its calls and cost; call nothing")
+        .option("--min-pass-rate <share>", "pass when this share of the scenarios do (default: all)", share)
+        .option("--label <name>", "a name to find this run by"),
+    load: async () => (await import("../run.ts")).run,
+  },
+  {
+    name: "resume",
+    description: "finish a run: its missing trials, and those that met an error",
+    examples: ["resume", "resume nightly --max-cost-usd 10"],
+    takes: (command) => withReport(withLimits(command.argument(...RUN_ARGUMENT))),
+    load: async () => (await import("../run.ts")).resume,
+  },
+];

@@ -1,0 +1,73 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { Selection } from "../core/suite.ts";
+
+function numberWhere(holds: (value: number) => boolean, expected: string): (text: string) => number {
+  return (text) => {
+    const value = text.trim() === "" ? Number.NaN : Number(text);
+    if (!Number.isFinite(value) || !holds(value)) throw new InvalidArgumentError(`Expected ${expected}.`);
+    return value;
+  };
+}
+
+export const positive = numberWhere((value) => Number.isInteger(value) && value > 0, "a whole number from 1 up");
+export const whole = numberWhere((value) => Number.isInteger(value) && value >= 0, "a whole number");
+export const amount = numberWhere((value) => value > 0, "an amount of dollars above 0, such as 2.50");
+const fraction = numberWhere((value) => value >= 0 && value <= 1, "a share from 0 to 1, such as 0.9, or 90%");
+
+export function share(text: string): number {
+  return fraction(/\d%$/.test(text) ? String(Number(text.slice(0, -1)) / 100) : text);
+}
+
+/** For a flag that takes `a,b`, and may be repeated. An empty list would select everything, so it is refused. */
+export function names(text: string, earlier: readonly string[] = []): string[] {
+  const given = text.split(",").flatMap((name) => name.trim() || []);
+  if (given.length === 0) throw new InvalidArgumentError("Expected one or more names, separated by commas.");
+  return [...earlier, ...given];
+}
+
+export interface SelectionFlags extends Pick<Selection, "limit" | "seed" | "repeat"> {
+  readonly target?: string[];
+  readonly model?: string[];
+  readonly scenario?: string[];
+  readonly tag?: string[];
+  readonly judge?: boolean;
+}
+
+export function withSelection(command: Command): Command {
+  return command
+    .argument("[paths...]", "suite files, folders and pack:NAME (default: fairtrial.yaml)")
+    .optionsGroup("Selection:")
+    .option("--target <names>", "only these targets", names)
+    .option("--model <names>", "cross the targets with these models, as provider/name", names)
+    .option("--scenario <ids>", "only these scenarios", names)
+    .option("--tag <tags>", "only scenarios with one of these tags", names)
+    .option("--limit <n>", "a random sample of this many scenarios", positive)
+    .option("--seed <n>", "which sample (default: 1)", whole)
+    .option("--repeat <n>", "trials of each scenario, in place of the suite's number", positive)
+    .optionsGroup("Options:");
+}
+
+export function selectionOf(paths: string[], flags: SelectionFlags): Selection {
+  const { target: targets, model: models, scenario: scenarios, tag: tags, limit, seed, repeat } = flags;
+  return { paths, targets, models, scenarios, tags, limit, seed, repeat, noJudge: flags.judge === false };
+}
+
+/** The limits that `resume` may set anew. */
+export function withLimits(command: Command): Command {
+  return command
+    .option("--concurrency <n>", "trials at a time (default: 8)", positive)
+    .option("--max-cost-usd <dollars>", "start no trial once the whole run has spent this much", amount);
+}
+
+export function withHistory(command: Command): Command {
+  return command
+    .option("--db <file>", "where history is kept (default: $FAIRTRIAL_DB, or .fairtrial/history.db)")
+    .option("--json", "print one JSON document, and nothing else, on standard output");
+}
+
+/** For commands that end by printing a run. */
+export function withReport(command: Command): Command {
+  return withHistory(command);
+}
+
+export const RUN_ARGUMENT = ["[run]", "a run's id, the start of one, or its label", "latest"] as const;

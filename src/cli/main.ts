@@ -1,0 +1,40 @@
+import { readFileSync, statSync, writeSync } from "node:fs";
+import { parseEnv } from "node:util";
+import { CommanderError } from "commander";
+import { messageOf, UsageError } from "../core/errors.ts";
+import { printable } from "../core/text.ts";
+import { program } from "./program.ts";
+
+const NOT_MEASURED = 3;
+
+/** What the environment already holds wins. A folder named `.env` is a Python virtual environment. */
+function loadDotEnv(): void {
+  if (!statSync(".env", { throwIfNoEntry: false })?.isFile()) return;
+  const values = parseEnv(new TextDecoder().decode(readFileSync(".env")));
+  for (const [name, value] of Object.entries(values)) process.env[name] ??= value;
+}
+
+function fail(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  process.stderr.write(`${printable(messageOf(error))}\n`);
+  return error instanceof UsageError ? 2 : NOT_MEASURED;
+}
+
+// A module target shares this process. Neither its `process.exit(0)` nor its stray exception may pass for a verdict.
+function onEarlyExit(code: number): void {
+  if (code === 130) return;
+  writeSync(2, "The process ended before Fairtrial had finished. `fairtrial resume` carries on with a run.\n");
+  process.exitCode = NOT_MEASURED;
+}
+
+process.on("exit", onEarlyExit);
+process.stdout.on("error", () => {});
+try {
+  loadDotEnv();
+  await program().parseAsync();
+} catch (error) {
+  process.exitCode = fail(error);
+}
+process.off("exit", onEarlyExit);
+// An agent may have left timers or sockets open.
+process.stderr.write("", () => process.exit());

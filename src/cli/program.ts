@@ -1,0 +1,30 @@
+import { Command } from "commander";
+import { VERSION } from "../system/package.ts";
+import { HISTORY_COMMANDS } from "./commands/history.ts";
+import { RUN_COMMANDS } from "./commands/run.ts";
+import { SUITE_COMMANDS } from "./commands/suite.ts";
+import { TRACE_COMMANDS } from "./commands/trace.ts";
+import { declare } from "./declare.ts";
+
+const COMMANDS = [SUITE_COMMANDS, RUN_COMMANDS, HISTORY_COMMANDS, TRACE_COMMANDS];
+
+const EXIT_CODES = `
+Exit codes:
+  0    passed
+  1    failed on quality, or regressed
+  2    bad usage or suite; nothing was called
+  3    not fully measured: errors, the spend cap, or inconclusive
+  130  interrupted; resumable
+
+Example:
+  fairtrial init && fairtrial run`;
+
+export function program(): Command {
+  const root = new Command("fairtrial")
+    .description("Tells you whether a change made your AI agent worse.")
+    .version(VERSION)
+    .addHelpText("after", EXIT_CODES)
+    .exitOverride();
+  for (const declaration of COMMANDS.flat()) declare(root, declaration);
+  return root;
+}

@@ -1,0 +1,49 @@
+import type { Report, RunSettings } from "../core/run.ts";
+import { type ResumeSettings, resumeRun } from "../run/resume.ts";
+import { type RunContext, startRun } from "../run/run.ts";
+import { type Store, withStore } from "../store/store.ts";
+import { loadSuite } from "../suite/load.ts";
+import { type SelectionFlags, selectionOf } from "./flags.ts";
+import { reserveStdout } from "./output.ts";
+import { progressLine } from "./progress.ts";
+import { present, type ReportFlags } from "./report.ts";
+
+export interface RunFlags extends SelectionFlags, ReportFlags, ResumeSettings {
+  readonly label?: string;
+  readonly dryRun?: boolean;
+  readonly minPassRate?: number;
+}
+
+export async function run(paths: string[], flags: RunFlags): Promise<number> {
+  reserveStdout();
+  const { label, concurrency, dryRun, maxCostUsd, minPassRate } = flags;
+  const settings: RunSettings = { ...selectionOf(paths, flags), label, concurrency, dryRun, maxCostUsd, minPassRate };
+  const suite = await loadSuite(settings);
+  return withStore(flags, async (store) =>
+    present(await watched(store, (context) => startRun(suite, settings, context)), store, flags),
+  );
+}
+
+export async function resume(reference: string, flags: ReportFlags & ResumeSettings): Promise<number> {
+  reserveStdout();
+  return withStore({ ...flags, existing: true }, async (store) => {
+    const report = await watched(store, (context) =>
+      resumeRun(reference, flags, (selection, folder) => loadSuite(selection, { folder }), context),
+    );
+    return present(report, store, flags);
+  });
+}
+
+/** Shows progress, and turns the first Ctrl-C into an orderly stop. The second ends the process at once. */
+export async function watched(store: Store, work: (context: RunContext) => Promise<Report>): Promise<Report> {
+  const interrupt = new AbortController();
+  const onSignal = (): void => (interrupt.signal.aborted ? process.exit(130) : interrupt.abort());
+  const { stop, ...listeners } = progressLine();
+  process.on("SIGINT", onSignal).on("SIGTERM", onSignal).on("SIGHUP", onSignal);
+  try {
+    return await work({ store, folder: process.cwd(), signal: interrupt.signal, ...listeners });
+  } finally {
+    stop();
+    process.off("SIGINT", onSignal).off("SIGTERM", onSignal).off("SIGHUP", onSignal);
+  }
+}

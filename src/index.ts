@@ -1,0 +1,46 @@
+import { resolve } from "node:path";
+import type { RunSettings } from "./core/run.ts";
+import { type RunJson, runJson } from "./report/json.ts";
+import { startRun } from "./run/run.ts";
+import { parseSettings } from "./run/settings.ts";
+import { withStore } from "./store/store.ts";
+import { loadSuite } from "./suite/load.ts";
+import type { SuiteFile } from "./suite/schema.ts";
+
+export { UsageError } from "./core/errors.ts";
+export type { Score } from "./core/score.ts";
+export { type Scorecard, scoreTrajectory, type TrajectoryOptions } from "./core/trajectory/scorecard.ts";
+export type { Transcript, TranscriptEvent } from "./core/transcript.ts";
+export { type ClusteringMetrics, clusteringMetrics } from "./math/clustering.ts";
+export { type RankingMetrics, rankingMetrics } from "./math/ranking.ts";
+export { lcsLength, orderSimilarity } from "./math/sequence.ts";
+export { jaccard, type SetMetrics, setMetrics } from "./math/sets.ts";
+export { formatScorecard } from "./report/scorecard.ts";
+export { type CustomContext, type CustomResult, defineScorer } from "./scorers/define.ts";
+export { type Agent, type AgentReply, type AgentRequest, defineTarget } from "./targets/agent.ts";
+export type { RunJson, SuiteFile };
+
+export interface RunOptions extends RunSettings {
+  /** A suite written in code, in place of `paths` or beside them. */
+  readonly suite?: SuiteFile;
+  /** Where relative paths start, and where history is kept. The current folder by default. */
+  readonly folder?: string;
+  readonly db?: string;
+  /** Stops the run, which can then be resumed. */
+  readonly signal?: AbortSignal;
+}
+
+/** Runs a suite, stores it, and returns what `fairtrial run --json` prints. A bad suite rejects with a `UsageError`. */
+export async function run({ suite: inline, folder = ".", db, signal, ...rest }: RunOptions = {}): Promise<RunJson> {
+  const settings = parseSettings(rest);
+  const suite = await loadSuite(settings, { folder: resolve(folder), inline });
+  return withStore({ db, folder }, async (store) => {
+    const report = await startRun(suite, settings, { store, folder: resolve(folder), signal });
+    return runJson(report, await store.trials.scores(report.run.id));
+  });
+}
+
+/** Gives a suite its type, for a `.ts` suite file's default export or for `run`. */
+export function defineSuite(suite: SuiteFile): SuiteFile {
+  return suite;
+}

@@ -1,0 +1,36 @@
+import type { Report } from "../core/run.ts";
+import { count, grouped, percent } from "../core/text.ts";
+
+/** The verdict in a sentence, the same in every format. */
+export function headline({ run, plan, status, totals }: Report): string {
+  if (status === "planned") return `${count(plan.estimate?.trials ?? 0, "trial")} would run; nothing was called`;
+  const { passed, failed, error, skipped } = totals.results;
+  const noun = plan.targets.length > 1 ? "result" : "scenario";
+  const parts = [`${grouped(passed)} of ${count(passed + failed + error + skipped, noun)} passed`];
+  if (failed > 0) parts.push(`${grouped(failed)} failed`);
+  if (error > 0) parts.push(`${grouped(error)} could not be measured`);
+  if (skipped > 0) parts.push(`${grouped(skipped)} ${status === "running" ? "to come" : "skipped"}`);
+  const { minPassRate } = run.settings;
+  return parts.join(", ") + (minPassRate === undefined ? "" : ` (${percent(minPassRate, 1)} must pass)`);
+}
+
+/** What a reader must know before trusting the numbers. */
+export function caveats({ run, plan, status, totals, results }: Report): string[] {
+  const notes = [...plan.notes];
+  const skips = new Map<string, number>();
+  for (const { skip } of results) if (skip) skips.set(skip, (skips.get(skip) ?? 0) + 1);
+  if (status !== "planned" && status !== "running") {
+    for (const [reason, times] of [...skips].slice(0, 5)) notes.push(`${grouped(times)} skipped: ${reason}.`);
+  }
+  const partial = plan.scenarios.filter(({ partial, skip }) => partial && !skip).length;
+  if (partial > 0) notes.push(`Partial scores: judged criteria were left out of ${count(partial, "scenario")}.`);
+  const fixtures = plan.scenarios.filter(({ fixture }) => fixture).length;
+  if (fixtures > 0) notes.push(`Fixture scores, which say nothing about an agent: ${count(fixtures, "scenario")}.`);
+  if (totals.errors > 0) {
+    notes.push(
+      `${grouped(totals.passed + totals.failed)} of ${count(totals.trials, "trial")} scored; errors have no score.`,
+    );
+  }
+  if (run.stop && run.stop.cause !== "interrupted") notes.push(`Stopped early: ${run.stop.message}`);
+  return notes;
+}

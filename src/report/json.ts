@@ -1,0 +1,56 @@
+import type { Estimate, Plan, Report, Result, RunStatus, Stop, Totals } from "../core/run.ts";
+import type { Score } from "../core/score.ts";
+import { costOf } from "../core/spend.ts";
+import { type Outcome, slotKey } from "../core/trial.ts";
+import { exitCodeOf } from "../verdict/report.ts";
+
+export interface TrialJson extends Omit<Outcome, "scenario" | "target"> {
+  readonly cost_usd: number | null;
+  readonly scores: readonly Score[];
+}
+
+export interface ResultJson extends Omit<Result, "trials"> {
+  readonly trials: readonly TrialJson[];
+}
+
+/** What `--json` prints and the library returns. Within a format, fields are only ever added. */
+export interface RunJson {
+  readonly format: 1;
+  readonly id: string;
+  readonly label: string | null;
+  readonly status: RunStatus;
+  readonly exit_code: number;
+  readonly started_at: string;
+  readonly finished_at: string | null;
+  readonly stop: Stop | null;
+  readonly totals: Totals;
+  readonly estimate?: Estimate;
+  readonly notes: readonly string[];
+  readonly plan: Pick<Plan, "scenarios" | "targets" | "judge">;
+  readonly results: readonly ResultJson[];
+}
+
+/** `scores` are by `slotKey`. */
+export function runJson(report: Report, scores: ReadonlyMap<string, readonly Score[]>): RunJson {
+  const { run, status, totals } = report;
+  const { estimate, notes, ...plan } = report.plan;
+  const trialJson = (outcome: Outcome): TrialJson => {
+    const { scenario, target, ...trial } = outcome;
+    return { ...trial, cost_usd: costOf(trial.spend), scores: scores.get(slotKey(outcome)) ?? [] };
+  };
+  return {
+    format: 1,
+    id: run.id,
+    label: run.settings.label ?? null,
+    status,
+    exit_code: exitCodeOf(status),
+    started_at: run.started_at,
+    finished_at: run.finished_at,
+    stop: run.stop,
+    totals,
+    estimate,
+    notes,
+    plan,
+    results: report.results.map((result) => ({ ...result, trials: result.trials.map(trialJson) })),
+  };
+}

@@ -1,0 +1,48 @@
+import { stripVTControlCharacters } from "node:util";
+import { createColors } from "picocolors";
+import { clip, printable } from "../core/text.ts";
+
+const { env, stdout } = process;
+
+/** Colour on a terminal, or where `FORCE_COLOR` asks for it. Logs and pipes get plain text. */
+export const paint = createColors(
+  !env.NO_COLOR && (env.FORCE_COLOR ? env.FORCE_COLOR !== "0" : stdout.isTTY && env.TERM !== "dumb"),
+);
+
+/** Somebody else's text as one short, harmless line. */
+export function oneLine(text: string, length = 400): string {
+  return printable(clip(text, length).replace(/\s*\n\s*/g, " "));
+}
+
+export function indent(text: string, spaces: number): string {
+  return text.replace(/^(?=.)/gm, " ".repeat(spaces));
+}
+
+/** A word that a shell reads back as it stands, for commands that we suggest. */
+export function shellWord(word: string): string {
+  return /^[\w./:=@+-]+$/.test(word) ? word : `'${printable(word).replaceAll("'", "'\\''")}'`;
+}
+
+/** Rows in aligned columns. The first row is the header, and `right` lists the columns of numbers. */
+export function table(rows: readonly (readonly string[])[], right: readonly number[] = []): string {
+  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
+  }
+  const lines = rows.map((row) =>
+    row
+      .map((cell, column) => {
+        const padding = " ".repeat((widths[column] ?? 0) - widthOf(cell));
+        return right.includes(column) ? padding + cell : cell + padding;
+      })
+      .join("  ")
+      .trimEnd(),
+  );
+  return lines.map((line, index) => (index === 0 ? paint.dim(line) : line)).join("\n");
+}
+
+/** The blocks that have something to say, with a blank line between them. */
+export function paragraphs(...blocks: (string | false | undefined)[]): string {
+  return blocks.filter(Boolean).join("\n\n");
+}

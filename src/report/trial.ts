@@ -1,0 +1,74 @@
+import type { Score } from "../core/score.ts";
+import { costOf } from "../core/spend.ts";
+import { asText, dollars, duration, printable } from "../core/text.ts";
+import type { TranscriptEvent } from "../core/transcript.ts";
+import type { Trial } from "../core/trial.ts";
+import { MARKS } from "./summary.ts";
+import { indent, oneLine, paint, paragraphs } from "./terminal.ts";
+
+const GUTTER = 11;
+
+/** One trial in full, for the terminal: what was said, and how each check saw it. */
+export function trialDetail(trial: Trial): string {
+  const { status, success, score, error, latency_ms } = trial;
+  const facts = [
+    success && status === "failed" ? "failed as expected" : status,
+    score !== null && `score ${score.toFixed(2)}${trial.partial ? " (partial)" : ""}`,
+    latency_ms !== null && duration(latency_ms),
+    costOf(trial.spend) !== 0 && dollars(costOf(trial.spend)),
+  ];
+  const mark = MARKS[success ? "passed" : error ? "error" : score === null ? "skipped" : "failed"];
+  const title = `${mark} ${paint.bold(oneLine(trial.scenario))} on ${oneLine(trial.target)}, trial ${trial.trial}`;
+  const body = paragraphs(
+    trial.transcript.events.flatMap((event) => eventLine(event) ?? []).join("\n"),
+    trial.scores.map(scoreLines).join("\n"),
+    trial.discarded
+      .map(({ kind, message }) => paint.dim(`An earlier try met a ${kind} error: ${oneLine(message)}`))
+      .join("\n"),
+    error
+      ? `${paint.yellow(`${error.kind} error`)} ${printable(error.message)}`
+      : trial.cause === "expect" && oneLine(trial.reason ?? ""),
+  );
+  return `${title}  ${paint.dim(facts.filter(Boolean).join(" · "))}\n\n${indent(body, 2)}`;
+}
+
+function eventLine(event: TranscriptEvent): string | undefined {
+  const line = (label: string, text: string): string =>
+    paint.dim(label.padEnd(GUTTER)) + indent(text, GUTTER).slice(text.startsWith("\n") ? 0 : GUTTER);
+  switch (event.type) {
+    case "message":
+      return line(event.origin ?? event.role, printable(event.text));
+    case "tool_call":
+      return line("call", `${paint.cyan(oneLine(event.name))} ${oneLine(asText(event.args))}`);
+    case "tool_result":
+      return line("result", (event.error ? paint.red : paint.dim)(oneLine(asText(event.output))));
+    case "session":
+      return paint.dim(
+        `── session ${oneLine(event.id)} · reset: ${event.reset}${event.date ? ` · ${event.date}` : ""}`,
+      );
+    default:
+      return undefined;
+  }
+}
+
+function scoreLines(score: Score): string {
+  const facts = [
+    !score.gate && `${score.score.toFixed(2)}${score.threshold === undefined ? "" : ` against ${score.threshold}`}`,
+    score.source && `source: ${score.source}`,
+    score.judge && `judged by ${oneLine(score.judge.model)}`,
+    score.failure_mode && `failure mode: ${oneLine(score.failure_mode)}`,
+  ];
+  const metrics = Object.entries(score.metrics ?? {}).map(([name, value]) => {
+    const weight = score.weights?.[name] ?? 1;
+    return `${value.toFixed(2)} ${oneLine(name)}${weight === 1 ? "" : ` ×${weight}`}  ${paint.dim(oneLine(score.notes?.[name] ?? "", 1000))}`;
+  });
+  const panels = (score.details ?? []).flatMap(({ title, items }) => [
+    paint.dim(oneLine(title)),
+    ...items.map(
+      ({ text, mark, note }) => `  ${oneLine(text)}  ${paint.dim(oneLine([mark, note].filter(Boolean).join(": ")))}`,
+    ),
+  ]);
+  const head = `${MARKS[score.passed ? "passed" : "failed"]} ${oneLine(score.scorer)}  ${paint.dim(facts.filter(Boolean).join(" · "))}`;
+  const lines = [...(score.reason ? [printable(score.reason)] : []), ...metrics, ...panels];
+  return [head, ...lines.map((line) => indent(line, 2))].map((line) => line.trimEnd()).join("\n");
+}

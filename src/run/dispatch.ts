@@ -1,0 +1,104 @@
+import type { Schedule, Stop } from "../core/run.ts";
+import { addCost, costOf } from "../core/spend.ts";
+import { isFinal, type Outcome, type Slot, slotKey } from "../core/trial.ts";
+import { admit } from "./budget.ts";
+
+/** A trial that has been stored, and the fault that should end the run, if it met one. */
+export interface Executed {
+  readonly outcome: Outcome;
+  readonly fatal?: string;
+}
+
+/** Runs and stores one trial. `resumed` says that the store holds an unfinished try at it. */
+export type Executor = (slot: Slot, resumed: boolean) => Promise<Executed>;
+
+export interface Progress {
+  readonly passed: number;
+  readonly failed: number;
+  readonly errors: number;
+  /** Skipped trials count too. */
+  readonly finished: number;
+  readonly cost_usd: number | null;
+}
+
+export interface Dispatch {
+  readonly schedule: Schedule;
+  readonly execute: Executor;
+  /** What an earlier process stored for this run. */
+  readonly stored: readonly Outcome[];
+  readonly concurrency: number;
+  readonly targetConcurrency: ReadonlyMap<string, number | undefined>;
+  readonly maxCostUsd: number | undefined;
+  readonly signal: AbortSignal;
+  onProgress(progress: Progress): void;
+}
+
+/** Starts what the schedule offers, within the limits on concurrency and spend. Returns why it stopped early, if it did. */
+export async function dispatch(options: Dispatch): Promise<Stop | null> {
+  const { schedule, execute, signal } = options;
+  const stored = new Map(options.stored.map((outcome) => [slotKey(outcome), outcome]));
+  const spent = options.stored.reduce<number | null>((cost, { spend }) => addCost(cost, costOf(spend)), 0);
+  const tally = { passed: 0, failed: 0, errors: 0, finished: 0, running: 0, cost_usd: spent };
+  const busy = new Map<string, number>();
+  const crashes: unknown[] = [];
+  let stop: Stop | null = null;
+  let wake = (): void => {};
+
+  function settle(outcome: Outcome): void {
+    if (outcome.status === "pending") return;
+    tally.finished++;
+    if (outcome.success) tally.passed++;
+    else if (outcome.error) tally.errors++;
+    else if (outcome.score !== null) tally.failed++;
+    schedule.record(outcome);
+  }
+
+  async function start(slot: Slot, earlier: Outcome | undefined): Promise<void> {
+    tally.running++;
+    busy.set(slot.target, (busy.get(slot.target) ?? 0) + 1);
+    try {
+      const { outcome, fatal } = await execute(slot, earlier !== undefined);
+      // A resumed trial's bill includes what its earlier try spent, which is counted already.
+      tally.cost_usd = addCost(
+        tally.cost_usd,
+        addCost(costOf(outcome.spend), -(earlier ? (costOf(earlier.spend) ?? 0) : 0)),
+      );
+      if (fatal !== undefined) stop ??= { cause: "fatal", message: fatal };
+      settle(outcome);
+      options.onProgress(tally);
+    } catch (error) {
+      crashes.push(error);
+    }
+    tally.running--;
+    busy.set(slot.target, (busy.get(slot.target) ?? 1) - 1);
+    wake();
+  }
+
+  /** Starts trials until something must be waited for. Returns the slot that is waiting. */
+  function fill(waiting: Slot | undefined): Slot | undefined {
+    while (!stop && crashes.length === 0 && !signal.aborted && tally.running < options.concurrency) {
+      const slot = waiting ?? schedule.next();
+      waiting = undefined;
+      if (!slot) break;
+      const earlier = stored.get(slotKey(slot));
+      if (earlier && isFinal(earlier)) {
+        settle(earlier);
+        continue;
+      }
+      const full = (busy.get(slot.target) ?? 0) >= (options.targetConcurrency.get(slot.target) ?? Infinity);
+      const answer = full ? "wait" : admit(options.maxCostUsd, tally);
+      if (answer === "wait") return slot;
+      if (answer === "start") void start(slot, earlier);
+      else stop = answer;
+    }
+    return waiting;
+  }
+
+  for (let waiting = fill(undefined); tally.running > 0; waiting = fill(waiting)) {
+    await new Promise<void>((resolve) => {
+      wake = resolve;
+    });
+  }
+  if (crashes.length > 0) throw crashes[0];
+  return signal.aborted ? { cause: "interrupted", message: "Interrupted." } : stop;
+}

@@ -1,0 +1,61 @@
+import type { Score } from "../core/score.ts";
+import { addSpend, type Bill, EMPTY_BILL, NO_SPEND, type Payer, spendOf } from "../core/spend.ts";
+import type { Transcript, Usage } from "../core/transcript.ts";
+import type { Outcome, Slot, Trial, TrialError } from "../core/trial.ts";
+
+export type Ending = Partial<Outcome> & Pick<Outcome, "status">;
+
+/** A trial while it runs. Whatever ends it, the draft holds all that was said and spent until then. */
+export class Draft {
+  readonly slot: Slot;
+  transcript: Transcript;
+  complete: boolean;
+  scores: readonly Score[];
+  #discarded: readonly TrialError[];
+  #bill: Bill;
+
+  /** An earlier try's spend always carries over, and so does its conversation if that was finished. */
+  constructor(slot: Slot, earlier: Trial | undefined) {
+    const kept = earlier?.complete ? earlier : undefined;
+    this.slot = slot;
+    this.transcript = kept?.transcript ?? { events: [] };
+    this.complete = kept !== undefined;
+    this.scores = kept?.scores ?? [];
+    this.#discarded = [...(earlier?.discarded ?? []), ...(earlier?.error ? [earlier.error] : [])];
+    this.#bill = earlier?.spend ?? EMPTY_BILL;
+  }
+
+  charge(payer: Payer, usage: Usage): void {
+    this.#bill = { ...this.#bill, [payer]: addSpend(this.#bill[payer], spendOf(usage)) };
+  }
+
+  waited(payer: Payer, latency_ms: number): void {
+    this.#bill = { ...this.#bill, [payer]: addSpend(this.#bill[payer], { ...NO_SPEND, latency_ms }) };
+  }
+
+  discard(error: TrialError): void {
+    this.#discarded = [...this.#discarded, error];
+    this.transcript = { events: [] };
+    this.scores = [];
+  }
+
+  outcome(ending: Ending): Outcome {
+    return {
+      ...this.slot,
+      success: false,
+      score: null,
+      partial: false,
+      cause: null,
+      reason: null,
+      error: null,
+      latency_ms: this.transcript.latency_ms ?? null,
+      spend: this.#bill,
+      ...ending,
+    };
+  }
+
+  trial(outcome: Outcome): Trial {
+    const { transcript, complete, scores } = this;
+    return { ...outcome, transcript, complete, scores, discarded: this.#discarded };
+  }
+}

@@ -1,0 +1,85 @@
+import { UsageError } from "../core/errors.ts";
+import type { ModelSpec } from "../core/model.ts";
+import { redactor } from "../core/redact.ts";
+import type { RunSettings } from "../core/run.ts";
+import type { Suite } from "../core/suite.ts";
+import type { TargetSetting } from "../core/target.ts";
+import { connectModel, keyVariablesOf } from "../models/model.ts";
+import type { Store } from "../store/store.ts";
+import { cachedJudge } from "./ask.ts";
+import type { Contestant } from "./conversation.ts";
+import type { Executor } from "./dispatch.ts";
+import { Draft } from "./draft.ts";
+import { checksOf } from "./grade.ts";
+import { judgesOf } from "./plan.ts";
+import { runTrial, type TrialServices } from "./trial.ts";
+
+/** Something that can run a suite's trials. */
+export interface Crew {
+  executor(runId: string, signal: AbortSignal): Executor;
+  stop(): Promise<void>;
+}
+
+/** Readies this process to run the suite's trials. It calls nothing, and refuses whatever it can see will not work. */
+export async function localCrew(suite: Suite, settings: RunSettings, store: Store): Promise<Crew> {
+  const { noJudge = false } = settings;
+  const redact = redactor(suite.secrets);
+  const specs = noJudge ? [] : judgesOf(suite);
+  const judges = new Map(specs.map((spec) => [spec, cachedJudge(spec, connectModel(spec), store.judgements, redact)]));
+  if (settings.maxCostUsd !== undefined)
+    await refuseUnpriced([...specs, ...suite.targets.flatMap(({ calls }) => calls ?? [])]);
+  for (const scenario of suite.scenarios) {
+    for (const check of checksOf(scenario)) if (check.prepare) await check.prepare();
+  }
+
+  const scenarios = new Map(suite.scenarios.map((scenario) => [scenario.id, scenario]));
+  const contestants = new Map<string, Contestant>();
+  const stop = async (): Promise<void> => {
+    await Promise.all([...contestants.values()].map(({ target }) => target.stop()));
+  };
+  try {
+    const env = withoutKeysOf([...judgesOf(suite), suite.judge, suite.simulator]);
+    for (const spec of suite.targets) contestants.set(spec.name, { spec, target: await spec.start(env) });
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+
+  function executor(runId: string, signal: AbortSignal): Executor {
+    const services: TrialServices = {
+      signal,
+      noJudge,
+      redact,
+      judgeFor: ({ judge = suite.judge }) => judge && judges.get(judge),
+      save: (trial) => store.trials.save(runId, trial),
+    };
+    return async (slot, resumed) => {
+      const scenario = scenarios.get(slot.scenario);
+      if (!scenario) throw new Error(`The suite has no scenario "${slot.scenario}".`);
+      const draft = new Draft(slot, resumed ? await store.trials.get(runId, slot) : undefined);
+      return runTrial(draft, scenario, contestants.get(slot.target), services);
+    };
+  }
+
+  return { executor, stop };
+}
+
+async function refuseUnpriced(specs: readonly ModelSpec[]): Promise<void> {
+  for (const spec of specs) {
+    if ((await connectModel(spec).costOf({ input_tokens: 1, output_tokens: 1 })) !== null) continue;
+    throw new UsageError(
+      `--max-cost-usd cannot be kept, because the price of ${spec.model} is unknown. ` +
+        "Give it `price: { input, output }`, in dollars per million tokens.",
+    );
+  }
+}
+
+/** An agent under test has no business with the keys of the models that grade it. */
+function withoutKeysOf(graders: readonly (ModelSpec | undefined)[]): TargetSetting["env"] {
+  const specs = graders.filter((spec) => spec !== undefined);
+  const names = new Set(specs.flatMap(keyVariablesOf));
+  const keys = new Set(specs.map(({ api_key }) => api_key));
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name, value]) => !names.has(name) && !keys.has(value)),
+  );
+}

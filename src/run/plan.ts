@@ -1,0 +1,61 @@
+import { UsageError } from "../core/errors.ts";
+import type { ModelSpec } from "../core/model.ts";
+import { redactor } from "../core/redact.ts";
+import type { Plan, PlannedScenario, PlannedTarget, RunSettings } from "../core/run.ts";
+import { needsTarget, type Scenario, type Suite } from "../core/suite.ts";
+import { modelFingerprint } from "./ask.ts";
+import { checksOf, pays } from "./grade.ts";
+
+/** Stands in the target's place when every check reads a fixture. */
+const NO_TARGET: PlannedTarget = { name: "fixtures", kind: "none", fingerprint: "" };
+
+export function planOf(suite: Suite, { noJudge = false }: RunSettings): Plan {
+  const redact = redactor(suite.secrets);
+  const scenarios = suite.scenarios.map((scenario) => planScenario(scenario, noJudge));
+  if (scenarios.every(({ skip }) => skip)) {
+    throw new UsageError(
+      "Nothing is left to check: every selected scenario has only judged criteria. Add gates, or drop --no-judge.",
+    );
+  }
+  const targets = suite.targets.map(({ name, kind, model, fingerprint }) => ({ name, kind, model, fingerprint }));
+  const judges = noJudge ? [] : judgesOf(suite);
+  const contestants = targets.filter(({ model }) => judges.some((judge) => judge.model === model));
+  const warnings = contestants.map(
+    ({ name, model }) => `The judge, ${model}, is also the model of "${name}", and may favour its own answers.`,
+  );
+  const judge = suite.judge && judges.includes(suite.judge) ? suite.judge : undefined;
+  return {
+    scenarios,
+    targets: targets.length > 0 ? targets : [NO_TARGET],
+    judge: judge && { model: judge.model, fingerprint: modelFingerprint(judge, redact) },
+    notes: redact([...suite.notes, ...warnings]),
+  };
+}
+
+/** The models that the suite's checks would ask. */
+export function judgesOf(suite: Suite): ModelSpec[] {
+  const judges = new Set<ModelSpec | undefined>();
+  for (const scenario of suite.scenarios) {
+    for (const check of checksOf(scenario)) if (pays(check)) judges.add(check.judge ?? suite.judge);
+  }
+  return [...judges].filter((judge) => judge !== undefined);
+}
+
+function planScenario(scenario: Scenario, noJudge: boolean): PlannedScenario {
+  const checks = checksOf(scenario);
+  const judged = checks.some(pays);
+  return {
+    id: scenario.id,
+    name: scenario.name,
+    tags: scenario.tags.length > 0 ? scenario.tags : undefined,
+    input: scenario.fingerprints.input,
+    checks: scenario.fingerprints.checks,
+    repeat: scenario.repeat,
+    require: scenario.require,
+    negative: scenario.expect && true,
+    judged: (judged && !noJudge) || undefined,
+    partial: (judged && noJudge) || undefined,
+    fixture: !needsTarget(scenario) || undefined,
+    skip: noJudge && checks.every((check) => pays(check) && !check.free) ? "only a judge can check it" : undefined,
+  };
+}

@@ -1,0 +1,88 @@
+import { existsSync } from "node:fs";
+import { UsageError } from "../core/errors.ts";
+import type { Plan, Report, RunSettings } from "../core/run.ts";
+import type { Selection, Suite } from "../core/suite.ts";
+import type { Outcome } from "../core/trial.ts";
+import { planOf } from "./plan.ts";
+import { conduct, type RunContext } from "./run.ts";
+
+/** What may differ from how the run began, since none of it changes what a trial measures. */
+export type ResumeSettings = Pick<RunSettings, "concurrency" | "maxCostUsd">;
+
+export type SuiteLoader = (selection: Selection, folder: string) => Promise<Suite>;
+
+const LISTED_CHANGES = 10;
+
+/** Finishes a stored run: the trials that it lacks, and those that ended in an error that another try could mend. */
+export async function resumeRun(
+  reference: string,
+  changes: ResumeSettings,
+  load: SuiteLoader,
+  context: RunContext,
+): Promise<Report> {
+  const { store } = context;
+  const run = await store.runs.find(reference);
+  if (run.settings.dryRun)
+    throw new UsageError(`Run ${run.id} was a dry run. Start a real one with \`fairtrial run\`.`);
+  const settings = {
+    ...run.settings,
+    concurrency: changes.concurrency ?? run.settings.concurrency,
+    maxCostUsd: changes.maxCostUsd ?? run.settings.maxCostUsd,
+  };
+  const before = await store.runs.plan(run.id);
+  // The plan, and not `--limit`, says which scenarios belong: the suite may have grown since.
+  const loaded = await load({ ...settings, limit: undefined }, existsSync(run.folder) ? run.folder : context.folder);
+  const suite = narrowed(loaded, before);
+  const now = planOf(suite, settings);
+  const differences = differencesOf(before, now, await store.trials.outcomes(run.id));
+  if (differences.length > 0) {
+    const more = differences.length > LISTED_CHANGES ? [`and ${differences.length - LISTED_CHANGES} more`] : [];
+    const list = [...differences.slice(0, LISTED_CHANGES), ...more].map((line) => `  ${line}\n`).join("");
+    throw new UsageError(
+      `Run ${run.id} cannot be resumed, because its trials would no longer measure one thing:\n${list}Undo that, or start a new run.`,
+    );
+  }
+  const plan = { ...before, targets: now.targets, judge: now.judge };
+  return conduct(
+    {
+      suite,
+      settings,
+      plan,
+      open: async () => [await store.runs.reopen(run, settings, plan), await store.trials.outcomes(run.id)],
+    },
+    context,
+  );
+}
+
+function narrowed(suite: Suite, plan: Plan): Suite {
+  const scenarios = new Set(plan.scenarios.map(({ id }) => id));
+  const targets = new Set(plan.targets.map(({ name }) => name));
+  const kept = suite.scenarios.filter(({ id }) => scenarios.has(id));
+  if (kept.length === 0) throw new UsageError("The suite no longer has any of this run's scenarios. Start a new run.");
+  return { ...suite, scenarios: kept, targets: suite.targets.filter(({ name }) => targets.has(name)) };
+}
+
+/** A target or a judge that has yet to give a result may change: mending its address is how an outage ends. */
+function differencesOf(before: Plan, now: Plan, outcomes: readonly Outcome[]): string[] {
+  const differences: string[] = [];
+  const scenarios = new Map(now.scenarios.map((scenario) => [scenario.id, scenario]));
+  for (const { id, input, checks } of before.scenarios) {
+    const scenario = scenarios.get(id);
+    if (!scenario) differences.push(`scenario "${id}" is gone`);
+    else if (scenario.input !== input) differences.push(`scenario "${id}" has changed what it sends`);
+    else if (scenario.checks !== checks) differences.push(`scenario "${id}" has changed what it checks`);
+  }
+  const answered = new Set(outcomes.filter(({ error }) => error?.kind !== "target").map(({ target }) => target));
+  for (const { name, fingerprint } of before.targets) {
+    const target = now.targets.find((target) => target.name === name);
+    if (!target) differences.push(`target "${name}" is gone`);
+    else if (target.fingerprint !== fingerprint && answered.has(name)) differences.push(`target "${name}" has changed`);
+  }
+  const judged = new Set(before.scenarios.filter(({ judged }) => judged).map(({ id }) => id));
+  const hasJudged = outcomes.some(
+    ({ scenario, score, status, spend }) =>
+      judged.has(scenario) && score !== null && (status === "passed" || spend.judge.calls > 0),
+  );
+  if (before.judge?.fingerprint !== now.judge?.fingerprint && hasJudged) differences.push("the judge has changed");
+  return differences;
+}

@@ -1,0 +1,98 @@
+import { setMaxListeners } from "node:events";
+import type { Plan, Report, Run, RunSettings, Stop } from "../core/run.ts";
+import type { Suite } from "../core/suite.ts";
+import type { Outcome } from "../core/trial.ts";
+import { HEARTBEAT_MS } from "../store/owner.ts";
+import type { Store } from "../store/store.ts";
+import { reportOf } from "../verdict/report.ts";
+import { dispatch, type Progress } from "./dispatch.ts";
+import { estimateOf } from "./estimate.ts";
+import { type Crew, localCrew } from "./local.ts";
+import { planOf } from "./plan.ts";
+import { fixedRepeats } from "./schedule.ts";
+
+const DEFAULT_CONCURRENCY = 8;
+
+/** Where a run happens, and who is watching. */
+export interface RunContext {
+  readonly store: Store;
+  /** Where the paths in its settings start. */
+  readonly folder: string;
+  readonly signal?: AbortSignal;
+  onStart?(run: Run, plan: Plan): void;
+  onProgress?(progress: Progress): void;
+}
+
+export async function startRun(suite: Suite, settings: RunSettings, context: RunContext): Promise<Report> {
+  const { store, folder } = context;
+  const plan = planOf(suite, settings);
+  if (settings.dryRun) {
+    const scenarios = plan.scenarios.map((scenario) => ({ ...scenario, skip: scenario.skip ?? "dry run" }));
+    const dry = { ...plan, scenarios, estimate: await estimateOf(suite, plan) };
+    return finish(await store.runs.create(folder, settings, dry), dry, null, store);
+  }
+  return conduct(
+    { suite, settings, plan, open: async () => [await store.runs.create(folder, settings, plan), []] },
+    context,
+  );
+}
+
+export interface Undertaking {
+  readonly suite: Suite;
+  readonly settings: RunSettings;
+  readonly plan: Plan;
+  /** Gives the run, now owned by this process, and the trials that it already has. */
+  open(): Promise<[Run, Outcome[]]>;
+}
+
+/** Runs whatever the plan still lacks. The run is opened last, so that one that is refused leaves no trace. */
+export async function conduct(undertaking: Undertaking, context: RunContext): Promise<Report> {
+  const crew = await localCrew(undertaking.suite, undertaking.settings, context.store);
+  try {
+    const [run, stored] = await undertaking.open();
+    context.onStart?.(run, undertaking.plan);
+    const stop = await work(run, stored, crew, undertaking, context);
+    return await finish(run, undertaking.plan, stop, context.store);
+  } finally {
+    await crew.stop();
+  }
+}
+
+async function work(
+  run: Run,
+  stored: Outcome[],
+  crew: Crew,
+  { suite, plan }: Undertaking,
+  context: RunContext,
+): Promise<Stop | null> {
+  const cancel = new AbortController();
+  const signal = AbortSignal.any([cancel.signal, ...(context.signal ? [context.signal] : [])]);
+  setMaxListeners(0, signal);
+  const heartbeat = setInterval(async () => {
+    // A store that is down fails the next trial's save, which says more than a missed beat could.
+    const state = await context.store.runs.heartbeat(run.id).catch(() => undefined);
+    if (state?.cancelled) cancel.abort();
+  }, HEARTBEAT_MS);
+  const limits = suite.targets.map(({ concurrency }) => concurrency ?? 0);
+  try {
+    return await dispatch({
+      schedule: fixedRepeats(plan),
+      execute: crew.executor(run.id, signal),
+      stored,
+      concurrency: run.settings.concurrency ?? Math.max(DEFAULT_CONCURRENCY, ...limits),
+      targetConcurrency: new Map(suite.targets.map(({ name, concurrency }) => [name, concurrency])),
+      maxCostUsd: run.settings.maxCostUsd,
+      signal,
+      onProgress: (progress) => context.onProgress?.(progress),
+    });
+  } finally {
+    clearInterval(heartbeat);
+  }
+}
+
+async function finish(started: Run, plan: Plan, stop: Stop | null, store: Store): Promise<Report> {
+  const run = { ...started, finished_at: new Date().toISOString(), stop, running: false };
+  const report = reportOf(run, plan, await store.trials.outcomes(run.id));
+  await store.runs.finish(run, { status: report.status, totals: report.totals });
+  return report;
+}

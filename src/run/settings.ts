@@ -1,0 +1,32 @@
+import { z } from "zod";
+import { UsageError } from "../core/errors.ts";
+import type { RunSettings } from "../core/run.ts";
+
+const names = z.array(z.string().min(1)).min(1);
+const positive = z.int().positive();
+
+const shape = {
+  paths: z.array(z.string()),
+  targets: names,
+  models: names,
+  scenarios: names,
+  tags: names,
+  limit: positive,
+  seed: z.int().nonnegative(),
+  repeat: positive,
+  noJudge: z.boolean(),
+  label: z.string(),
+  concurrency: positive,
+  dryRun: z.boolean(),
+  maxCostUsd: z.number().positive(),
+  minPassRate: z.number().min(0).max(1),
+} satisfies { [Key in keyof RunSettings]-?: z.ZodType<RunSettings[Key]> };
+
+const settingsSchema = z.strictObject(shape).partial();
+
+/** Settings that come from a program rather than from flags. A misspelt one is refused, never ignored. */
+export function parseSettings(value: unknown): RunSettings {
+  const { data, error } = settingsSchema.safeParse(value);
+  if (error) throw new UsageError(`The run's options are not valid:\n${z.prettifyError(error)}`);
+  return data;
+}

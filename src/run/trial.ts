@@ -1,0 +1,75 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Redact } from "../core/redact.ts";
+import { needsTarget, type Scenario } from "../core/suite.ts";
+import type { Outcome, Trial } from "../core/trial.ts";
+import { blocksJudge, trialVerdict } from "../verdict/trial.ts";
+import { blame, type TrialFault } from "./blame.ts";
+import { type Contestant, converse } from "./conversation.ts";
+import type { Executed } from "./dispatch.ts";
+import type { Draft, Ending } from "./draft.ts";
+import { checksOf, type Grader, grade, pays } from "./grade.ts";
+
+export interface TrialServices extends Grader {
+  readonly noJudge: boolean;
+  readonly redact: Redact;
+  save(trial: Trial): Promise<void>;
+}
+
+/** The pipeline: converse, check with code, store, pay the judge, store. It throws only when it cannot store. */
+export async function runTrial(
+  draft: Draft,
+  scenario: Scenario,
+  contestant: Contestant | undefined,
+  services: TrialServices,
+): Promise<Executed> {
+  const free = checksOf(scenario).filter((check) => !pays(check));
+  const paid = checksOf(scenario).filter(pays);
+  const partial = services.noJudge && paid.length > 0;
+  let ending: Ending;
+  let fault: TrialFault | undefined;
+  try {
+    if (!draft.complete && contestant && needsTarget(scenario))
+      await attempt(draft, scenario, contestant, services.signal);
+    draft.complete = true;
+    if (draft.scores.length === 0) await grade(draft, free, services);
+    // From here on, a crash or a judge's outage costs no second call to the target.
+    if (paid.length > 0 && !partial && !draft.scores.some(blocksJudge))
+      await commit(draft, { status: "pending" }, services);
+    await grade(draft, paid, services);
+    ending = { ...trialVerdict(draft.scores, scenario.expect), partial };
+  } catch (error) {
+    fault = blame("infrastructure", error);
+    ending = services.signal.aborted ? { status: "pending" } : endingOf(fault);
+  }
+  const outcome = await commit(draft, ending, services);
+  return fault?.nature === "fatal" ? { outcome, fatal: services.redact(fault.message) } : { outcome };
+}
+
+/** A transient fault restarts the whole conversation, so that no side effect is doubled unseen. */
+async function attempt(draft: Draft, scenario: Scenario, contestant: Contestant, signal: AbortSignal): Promise<void> {
+  for (let retries = 0; ; retries++) {
+    try {
+      return await converse(draft, scenario, contestant, signal);
+    } catch (error) {
+      const fault = blame("infrastructure", error);
+      if (fault.nature !== "transient" || retries === scenario.retries) throw fault;
+      draft.discard({ kind: fault.kind, message: fault.message });
+      await sleep(fault.retryAfterMs ?? 250 * 2 ** retries, undefined, { signal });
+    }
+  }
+}
+
+function endingOf({ nature, kind, message }: TrialFault): Ending {
+  if (nature === "unavailable") return { status: "skipped", reason: message };
+  return { status: "error", cause: `${kind} error`, reason: message, error: { kind, message } };
+}
+
+async function commit(draft: Draft, ending: Ending, { redact, save }: TrialServices): Promise<Outcome> {
+  const outcome = redact(draft.outcome(ending));
+  const whole = draft.trial(outcome);
+  const trial = redact(whole);
+  // A stream's events may hold a secret in pieces that no search would find.
+  const leaky = trial.transcript.events !== whole.transcript.events && Array.isArray(trial.transcript.raw);
+  await save(leaky ? { ...trial, transcript: { ...trial.transcript, raw: undefined } } : trial);
+  return outcome;
+}

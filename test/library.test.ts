@@ -1,0 +1,41 @@
+import { expect, test } from "vitest";
+import { packageFile } from "../src/system/package.ts";
+import { project } from "./support/cli.ts";
+
+const { run, defineScorer, defineSuite, defineTarget, UsageError } = await import(packageFile("dist", "index.js"));
+
+const suite = defineSuite({
+  targets: { loud: { module: defineTarget(({ message }) => message.toUpperCase()) } },
+  scenarios: [
+    {
+      id: "shout",
+      prompt: "hello",
+      gates: [{ equals: "HELLO" }],
+      scorers: [
+        defineScorer({ name: "length", score: (_, { reply }) => ({ score: reply.length / 10, passed: true }) }),
+      ],
+    },
+  ],
+});
+
+test("a suite in code runs, and is stored where the command finds it", async () => {
+  const app = project();
+  const result = await run({ suite, folder: app.folder, repeat: 2 });
+  expect(result).toMatchObject({ status: "passed", exit_code: 0, results: [{ median: 0.5, successes: 2 }] });
+  expect((await app.json(["report"])).json).toEqual(result);
+});
+
+test.each([
+  { repeat: 0 },
+  { concurrency: 0 },
+  { minPassRate: 70 },
+  { maxCostUsd: Number.NaN },
+  { tag: ["x"] },
+  { limit: 0 },
+])("the option %o is refused", async (options) => {
+  await expect(run({ suite, folder: project().folder, ...options })).rejects.toThrow(UsageError);
+});
+
+test("an aborted run is interrupted", async () => {
+  expect((await run({ suite, folder: project().folder, signal: AbortSignal.abort() })).status).toBe("interrupted");
+});
