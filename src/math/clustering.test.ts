@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import oracle from "../../test/oracles/clustering.json";
-import { clusteringMetrics } from "./clustering.ts";
+import { align, clusteringMetrics, sharedClusters } from "./clustering.ts";
 
 const seed = { seed: 4 };
 const clustersOf = (labels) => [0, 1, 2, 3, 4].map((label) => [...labels.keys()].filter((i) => labels[i] === label));
@@ -49,4 +49,17 @@ test("neither names nor order matter, and equal groupings score 1", () => {
     expect(clusteringMetrics(reorder(a), a)).toEqual({ precision: 1, recall: 1, f1: 1, ari: 1 });
   };
   fc.assert(fc.property(clusters, clusters, holds), seed);
+});
+
+test("a cluster is shared exactly when the other side has it too, or leaves its one item out", () => {
+  const isIn = (other) => (cluster) =>
+    other.some((items) => items.join() === cluster.join()) ||
+    (cluster.length === 1 && !other.flat().includes(cluster[0]));
+  const small = fc
+    .array(fc.nat(4), { maxLength: 6 })
+    .map((labels) => clustersOf(labels).filter((items) => items.length));
+  const holds = (a, b) => {
+    expect(sharedClusters(align(a, b))).toEqual({ predicted: a.map(isIn(b)), golden: b.map(isIn(a)) });
+  };
+  fc.assert(fc.property(small, small, holds), { ...seed, numRuns: 500 });
 });

@@ -1,3 +1,4 @@
+import { sum } from "./average.ts";
 import { f1 } from "./sets.ts";
 
 export type Clusters<T> = readonly (readonly T[])[];
@@ -5,43 +6,67 @@ export type Clusters<T> = readonly (readonly T[])[];
 /** Precision, recall and F1 are over pairs of items. `ari`, the Adjusted Rand Index, is 0 by chance and can be less. */
 export type ClusteringMetrics = Readonly<Record<"precision" | "recall" | "f1" | "ari", number>>;
 
-export interface Partition<T> {
-  /** Each item once, and no cluster empty. */
-  readonly clusters: Clusters<T>;
-  readonly clusterOf: ReadonlyMap<T, number>;
-  /** Items that were listed in more than one cluster. With any, this was no partition. */
+/** One side's clusters, over the items of both sides. Flat arrays keep a million items cheap. */
+interface Side<T> {
+  /** The cluster of each item, by the item's number. */
+  readonly clusterOf: Int32Array;
+  /** Of each cluster, without repeats. */
+  readonly sizes: readonly number[];
+  /** Items that were listed in more than one cluster. With any, this side is no partition. */
   readonly contested: readonly T[];
 }
 
-export function partitionOf<T>(listed: Clusters<T>): Partition<T> {
-  const clusters: T[][] = [];
-  const clusterOf = new Map<T, number>();
-  const contested = new Set<T>();
-  for (const items of listed) {
-    const cluster = items.filter((item) => {
-      const home = clusterOf.get(item);
-      if (home === undefined) clusterOf.set(item, clusters.length);
-      else if (home !== clusters.length) contested.add(item);
-      return home === undefined;
-    });
-    if (cluster.length > 0) clusters.push(cluster);
-  }
-  return { clusters, clusterOf, contested: [...contested] };
+/** Items are numbered in the order that `predicted` lists them, so each of its clusters is a run of numbers. */
+export interface Alignment<T> {
+  readonly items: number;
+  readonly predicted: Side<T>;
+  readonly golden: Side<T>;
 }
+
+const UNLISTED = -1;
 
 /** An item that only one side lists stands alone on the other. Throws when an item is in two clusters of one side. */
 export function clusteringMetrics<T>(predicted: Clusters<T>, golden: Clusters<T>): ClusteringMetrics {
-  const [guess, truth] = [partitionOf(predicted), partitionOf(golden)];
-  const contested = [...guess.contested, ...truth.contested];
+  const alignment = align(predicted, golden);
+  const contested = [...alignment.predicted.contested, ...alignment.golden.contested];
   if (contested.length > 0) throw new RangeError(`${String(contested[0])} is in more than one cluster`);
-  return comparePartitions(guess, truth);
+  return metricsOfAlignment(alignment);
 }
 
-export function comparePartitions<T>(predicted: Partition<T>, golden: Partition<T>): ClusteringMetrics {
-  const { both, unlisted } = crossTabulate(predicted, golden);
-  const onlyPredicted = pairsWithin(predicted.clusters) - both;
-  const onlyGolden = pairsWithin(golden.clusters) - both;
-  const neither = pairs(golden.clusterOf.size + unlisted) - both - onlyPredicted - onlyGolden;
+/** Numbers the items once for both sides: looking them up is nearly all of the work. */
+export function align<T>(predicted: Clusters<T>, golden: Clusters<T>): Alignment<T> {
+  const numbers = new Map<T, number>();
+  const most = sum([predicted, golden].map((side) => side.reduce((total, items) => total + items.length, 0)));
+
+  function sideOf(clusters: Clusters<T>): Side<T> {
+    const clusterOf = new Int32Array(most).fill(UNLISTED);
+    const contested = new Set<T>();
+    const sizes = clusters.map((items, cluster) => {
+      let size = 0;
+      for (const item of items) {
+        const number = numbers.get(item) ?? numbers.size;
+        if (number === numbers.size) numbers.set(item, number);
+        if (clusterOf[number] === UNLISTED) {
+          clusterOf[number] = cluster;
+          size++;
+        } else if (clusterOf[number] !== cluster) contested.add(item);
+      }
+      return size;
+    });
+    return { clusterOf, sizes, contested: [...contested] };
+  }
+
+  return { predicted: sideOf(predicted), golden: sideOf(golden), items: numbers.size };
+}
+
+export function metricsOfAlignment<T>(alignment: Alignment<T>): ClusteringMetrics {
+  let both = 0;
+  tabulate(alignment, (_row, _column, cell) => {
+    both += cell - 1;
+  });
+  const onlyPredicted = sum(alignment.predicted.sizes.map(pairs)) - both;
+  const onlyGolden = sum(alignment.golden.sizes.map(pairs)) - both;
+  const neither = pairs(alignment.items) - both - onlyPredicted - onlyGolden;
   const precision = onlyPredicted === 0 ? 1 : both / (both + onlyPredicted);
   const recall = onlyGolden === 0 ? 1 : both / (both + onlyGolden);
   // Unlike the textbook form, this one subtracts no two nearly equal numbers when almost all pairs agree.
@@ -50,25 +75,38 @@ export function comparePartitions<T>(predicted: Partition<T>, golden: Partition<
   return { precision, recall, f1: f1(precision, recall), ari };
 }
 
-/** Walks the contingency table a row at a time, counting the pairs that both sides join and the items `golden` lacks. */
-function crossTabulate<T>(predicted: Partition<T>, golden: Partition<T>): { both: number; unlisted: number } {
-  let [both, unlisted] = [0, 0];
-  for (const cluster of predicted.clusters) {
-    const row = new Map<number, number>();
-    for (const item of cluster) {
-      const column = golden.clusterOf.get(item);
-      if (column === undefined) unlisted++;
-      else row.set(column, (row.get(column) ?? 0) + 1);
-    }
-    for (const cell of row.values()) both += pairs(cell);
-  }
-  return { both, unlisted };
+/** For each cluster of each side, whether the other side groups exactly the same items. */
+export function sharedClusters<T>(alignment: Alignment<T>): { predicted: boolean[]; golden: boolean[] } {
+  const [rows, columns] = [alignment.predicted.sizes, alignment.golden.sizes];
+  // A lone item that the other side does not list is in no cell, and stands alone there too.
+  const [predicted, golden] = [rows.map((size) => size === 1), columns.map((size) => size === 1)];
+  tabulate(alignment, (row, column, cell) => {
+    predicted[row] = golden[column] = cell === rows[row] && cell === columns[column];
+  });
+  return { predicted, golden };
 }
 
-function pairsWithin<T>(clusters: Clusters<T>): number {
-  return clusters.reduce((total, cluster) => total + pairs(cluster.length), 0);
+/**
+ * Fills the contingency table, keeping only its current row. `visit` hears of each item that both sides list, with
+ * the count that its cell has reached.
+ */
+function tabulate<T>(
+  { items, predicted, golden }: Alignment<T>,
+  visit: (row: number, column: number, cell: number) => void,
+): void {
+  const cells = new Int32Array(golden.sizes.length);
+  const rowOfCell = new Int32Array(golden.sizes.length);
+  for (let item = 0; item < items; item++) {
+    const row = predicted.clusterOf[item] ?? UNLISTED;
+    const column = golden.clusterOf[item] ?? UNLISTED;
+    if (row === UNLISTED || column === UNLISTED) continue;
+    const cell = rowOfCell[column] === row ? (cells[column] ?? 0) + 1 : 1;
+    cells[column] = cell;
+    rowOfCell[column] = row;
+    visit(row, column, cell);
+  }
 }
 
 function pairs(items: number): number {
-  return (items * (items - 1)) / 2;
+  return items < 2 ? 0 : (items * (items - 1)) / 2;
 }

@@ -1,10 +1,13 @@
 import { z } from "zod";
-import { type Clusters, comparePartitions, type Partition, partitionOf } from "../../math/clustering.ts";
+import type { PanelItem } from "../../core/score.ts";
+import { align, type Clusters, metricsOfAlignment, sharedClusters } from "../../math/clustering.ts";
 import { type Measurement, memoryScorer, oneOf } from "./block.ts";
 import { markedPanel, panel, some } from "./panels.ts";
-import { idSchema } from "./source.ts";
 
-const clusters = z.array(z.array(idSchema));
+// Converted in one pass: a transform on each of a million ids would take longer than grading them.
+const clusters = z
+  .array(z.array(z.union([z.string(), z.number()])))
+  .transform((all) => all.filter((ids) => ids.length > 0).map((ids) => ids.map(String)));
 
 export const dedup = memoryScorer({
   name: "dedup",
@@ -22,7 +25,8 @@ export const dedup = memoryScorer({
     golden: clusters.optional(),
   },
   golden({ golden_clusters, golden }, refuse): Clusters<string> {
-    const { clusters, contested } = partitionOf(oneOf({ golden_clusters, golden }, refuse) ?? []);
+    const clusters = oneOf({ golden_clusters, golden }, refuse) ?? [];
+    const { contested } = align([], clusters).golden;
     const key = golden ? "golden" : "golden_clusters";
     if (clusters.length === 0) refuse(key, "list at least one cluster of ids");
     if (contested.length > 0) refuse(key, `an id belongs to one cluster, but several hold ${some(contested)}`);
@@ -32,27 +36,29 @@ export const dedup = memoryScorer({
 });
 
 function measure(predictedClusters: Clusters<string>, goldenClusters: Clusters<string>): Measurement {
-  const [predicted, golden] = [partitionOf(predictedClusters), partitionOf(goldenClusters)];
-  const text = (cluster: readonly string[]): string => cluster.join(", ");
-  const goldenPanel = markedPanel("Golden clusters", golden.clusters, isClusterOf(predicted), "missed", text);
-  if (predicted.contested.length > 0) {
+  const alignment = align(predictedClusters, goldenClusters);
+  const { contested } = alignment.predicted;
+  if (contested.length > 0) {
+    const unmarked = (ids: readonly string[]): PanelItem => ({ text: listed(ids) });
     return {
       metrics: {},
-      breaches: { partition: `invalid partition: several clusters hold ${some(predicted.contested)}` },
-      details: [panel("Predicted clusters", predictedClusters, (cluster) => ({ text: text(cluster) })), goldenPanel],
+      breaches: { partition: `invalid partition: several clusters hold ${some(contested)}` },
+      details: [
+        panel("Predicted clusters", predictedClusters, unmarked),
+        panel("Golden clusters", goldenClusters, unmarked),
+      ],
     };
   }
+  const shared = sharedClusters(alignment);
   return {
-    metrics: comparePartitions(predicted, golden),
-    details: [markedPanel("Predicted clusters", predicted.clusters, isClusterOf(golden), "extra", text), goldenPanel],
+    metrics: metricsOfAlignment(alignment),
+    details: [
+      markedPanel("Predicted clusters", predictedClusters, (_, at) => shared.predicted[at] === true, "extra", listed),
+      markedPanel("Golden clusters", goldenClusters, (_, at) => shared.golden[at] === true, "missed", listed),
+    ],
   };
 }
 
-/** Whether the other side groups exactly these ids. An id that it does not list stands alone there. */
-function isClusterOf({ clusters, clusterOf }: Partition<string>): (cluster: readonly string[]) => boolean {
-  return (cluster) => {
-    const home = clusterOf.get(cluster[0] ?? "");
-    if (home === undefined) return cluster.length === 1;
-    return clusters[home]?.length === cluster.length && cluster.every((id) => clusterOf.get(id) === home);
-  };
+function listed(ids: readonly string[]): string {
+  return ids.join(", ");
 }

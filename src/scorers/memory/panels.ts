@@ -17,14 +17,14 @@ export function panel<T>(title: string, values: readonly T[], describe: (value: 
 export function markedPanel<T>(
   title: string,
   values: readonly T[],
-  isRight: (value: T) => boolean,
+  isRight: (value: T, index: number) => boolean,
   mark: "extra" | "missed",
   text: (value: T) => string = String,
 ): Panel {
-  const mistakes = new Set(values.filter((value) => !isRight(value)));
-  const ordered =
-    values.length > MOST_ITEMS ? [...mistakes, ...values.filter((value) => !mistakes.has(value))] : values;
-  return panel(title, ordered, (value) => ({ text: text(value), mark: mistakes.has(value) ? mark : "hit" }));
+  const right = values.map(isRight);
+  const order = values.map((_, index) => index);
+  if (values.length > MOST_ITEMS) order.sort((a, b) => Number(right[a]) - Number(right[b]));
+  return panel(title, order, (index) => ({ text: text(values[index] as T), mark: right[index] ? "hit" : mark }));
 }
 
 /** What was seen beside what was wanted, each marked against the other. */
