@@ -35,12 +35,12 @@ const payload = z.preprocess(
 type Action = z.output<typeof action>;
 type Demotions = z.output<typeof payload>;
 
-interface Cascade {
+export interface Cascade {
   readonly direct: readonly string[];
   readonly tangential: readonly string[];
 }
 
-interface Golden {
+export interface Golden {
   readonly demotions: readonly string[];
   readonly retracts: readonly string[];
   readonly cascade: Cascade | undefined;

@@ -5,7 +5,7 @@ import { settings } from "../schema.ts";
 import { type Measurement, memoryScorer, oneOf } from "./block.ts";
 import { sideBySide } from "./panels.ts";
 
-interface Procedure {
+export interface Procedure {
   readonly steps: readonly string[];
   readonly parameters: readonly string[];
 }

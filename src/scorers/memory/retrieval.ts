@@ -9,7 +9,7 @@ import { distinct, type Fields, MATCH_MODES, type Matching, matcher } from "./ma
 import { markedPanel, panel, some } from "./panels.ts";
 import { idSchema } from "./source.ts";
 
-interface Golden extends Matching {
+export interface Golden extends Matching {
   readonly golden: readonly string[];
   readonly forbidden: readonly string[];
   readonly k: number | undefined;
