@@ -1,3 +1,20 @@
+# yaml-language-server: $schema=../../schema.json
+# Start `node server.mjs`, then `fairtrial run`. With `node server.mjs --leaky`, the two HTTP targets fail.
+targets: # one agent, reached in four ways
+  http:
+    http:
+      url: ${MEMORY_URL:-http://127.0.0.1:8377}/chat
+      body: { user_id: "{{ user_id }}", message: "{{ message }}" }
+      reply: $.text
+  stream:
+    http:
+      url: ${MEMORY_URL:-http://127.0.0.1:8377}/stream
+      body: { user_id: "{{ user_id }}", message: "{{ message }}" }
+      reply: $.delta
+      done: "[DONE]"
+  module: { module: ./agent.mjs }
+  command: { command: [node, stdio.mjs], protocol: jsonl, keep_alive: true }
+
 # The agent numbers each user's facts m1, m2, … in the order that it hears them.
 scenarios:
   - id: forget
