@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -27,7 +27,7 @@ const shakeZod = {
 export async function bundle() {
   rmSync("dist/chunks", { recursive: true, force: true });
   const { metafile } = await build({
-    entryPoints: ["src/cli/main.ts", "src/index.ts"].filter((entry) => existsSync(entry)),
+    entryPoints: ["src/cli/main.ts", "src/index.ts"],
     outdir: "dist",
     entryNames: "[name]",
     chunkNames: "chunks/[name]-[hash]",
@@ -44,6 +44,6 @@ export async function bundle() {
     logLevel: "warning",
     plugins: [shakeZod],
   });
-  if (existsSync("dist/main.js")) writeFileSync("dist/cli.js", LAUNCHER, { mode: 0o755 });
+  writeFileSync("dist/cli.js", LAUNCHER, { mode: 0o755 });
   return Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
 }
