@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { Fault } from "../core/errors.ts";
 import type { Panel, PanelItem } from "../core/score.ts";
 import type { Scorer } from "../core/scorer.ts";
 import { quote } from "../core/text.ts";
@@ -27,7 +26,8 @@ export const trajectory: Scorer<z.output<typeof schema>> = {
     const card = scoreTrajectory(transcript, { readOnly: read_only });
     if (card.score === null) {
       const lack = card.tool_calls === 0 ? "no tool was called" : "no tool call has a result";
-      throw new Fault("permanent", `The trajectory cannot be scored, because ${lack}.`);
+      const reason = `there is no trajectory to score, because ${lack}`;
+      return { scorer: "trajectory", score: 0, passed: false, threshold, source: "missing", reason };
     }
     const passed = card.score >= threshold;
     const shortfall = `efficiency ${card.score} is below ${threshold}. ${card.findings[0]?.message ?? ""}`.trim();

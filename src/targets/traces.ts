@@ -5,9 +5,7 @@ import type { Transport } from "../core/target.ts";
 import { logsAt, type Recording, readRecordings } from "../traces/recordings.ts";
 
 const schema = z.strictObject({
-  traces: z
-    .union([localFolder, localFile], "there is no such file or folder")
-    .describe("A log, or a folder of logs, to grade in place of a live agent."),
+  traces: z.union([localFolder, localFile]).describe("A log, or a folder of logs, to grade in place of a live agent."),
 });
 
 /** Stands in for an agent with what it once did. The scenario's variable `log` names the recording. */
@@ -17,7 +15,7 @@ export const tracesTransport: Transport<z.output<typeof schema>> = {
   templates: () => undefined,
   async start({ traces }) {
     const logs = logsAt(traces);
-    // Scenarios come log by log, so keeping the latest spares reading a log once for each.
+    // A log's recordings are asked for one after another, so the latest log is kept.
     let latest: { readonly log: string; readonly recordings: Promise<Map<string, Recording>> } | undefined;
 
     async function find(name: string): Promise<Recording | undefined> {

@@ -1,0 +1,50 @@
+import { fingerprint } from "../core/fingerprint.ts";
+import { needsTarget, type Scenario } from "../core/suite.ts";
+import type { Mistakes } from "./mistakes.ts";
+import type { Entry } from "./scenarios.ts";
+import type { Candidate } from "./targets.ts";
+
+/** Under `traces` targets, a scenario's checks are applied to each recording, and its turns are not sent. */
+export async function overRecordings(
+  entries: readonly Entry[],
+  targets: readonly Candidate[],
+  mistakes: Mistakes,
+): Promise<readonly Entry[]> {
+  const recorded = targets.filter(({ spec }) => spec.kind === "traces");
+  if (recorded.length === 0 || recorded.length < targets.length) return entries;
+  const { listRecordings } = await import("../traces/recordings.ts");
+  // Recordings of one name under several targets are one scenario, so that the targets can be compared.
+  const contents = new Map<string, string[]>();
+  for (const { files, settings } of recorded) {
+    for (const path of files) {
+      const listed = await listRecordings(path).catch((error) => mistakes.caught(settings, error));
+      for (const [name, content] of listed ?? []) contents.set(name, [...(contents.get(name) ?? []), content]);
+    }
+  }
+  if (contents.size === 0) return entries;
+  const applied = (scenario: Scenario): Scenario[] =>
+    needsTarget(scenario) ? [...contents].map(([log, content]) => onLog(scenario, log, content)) : [scenario];
+  return entries.map((entry) => ({ ...entry, scenarios: entry.scenarios.flatMap(applied) }));
+}
+
+function onLog(scenario: Scenario, log: string, content: readonly string[]): Scenario {
+  return {
+    ...scenario,
+    id: `${scenario.id}/${log}`,
+    vars: { ...scenario.vars, log },
+    sessions: [],
+    // A recording reads the same every time.
+    repeat: 1,
+    require: scenario.require === "all" ? "all" : undefined,
+    fingerprints: { ...scenario.fingerprints, input: fingerprint(content) },
+  };
+}
+
+/** Live targets and recordings would each need other scenarios, so one run cannot hold both. */
+export function refuseMixedTargets(targets: readonly Candidate[], mistakes: Mistakes): void {
+  const recorded = targets.find(({ spec }) => spec.kind === "traces");
+  const live = targets.find(({ spec }) => spec.kind !== "traces");
+  if (!recorded || !live) return;
+  const clash = `"${recorded.spec.name}" is recorded and "${live.spec.name}" is live, so they cannot share a run.`;
+  mistakes.add(recorded.settings, `${clash} Pick one with --target.`);
+}
