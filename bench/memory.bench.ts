@@ -5,18 +5,28 @@ import { CLI, folderWith, measure, node, type Row, type Timing } from "./support
 
 const LIBRARY = JSON.stringify(pathToFileURL(packageFile("dist", "index.js")).href);
 
+const TIMED = `
+import { clusteringMetrics, rankingMetrics } from ${LIBRARY};
+function timed(call) {
+  const [start, cpu] = [performance.now(), process.cpuUsage()];
+  const answer = call();
+  const { user, system } = process.cpuUsage(cpu);
+  console.log(JSON.stringify({ answer, seconds: (performance.now() - start) / 1e3, cpuSeconds: (user + system) / 1e6 }));
+}
+`;
+
 // Golden clusters of four, each predicted as two pairs: precision 1, recall 1/3.
 const CLUSTERING = `
-import { clusteringMetrics } from ${LIBRARY};
 const clusters = (size) => Array.from({ length: 1e6 / size }, (_, c) => Array.from({ length: size }, (_, i) => "m" + (c * size + i)));
-console.log(clusteringMetrics(clusters(2), clusters(4)).recall);
+const [predicted, golden] = [clusters(2), clusters(4)];
+timed(() => clusteringMetrics(predicted, golden).recall);
 `;
 
 // Every other id is golden, and half of the golden ids never come back.
 const RANKING = `
-import { rankingMetrics } from ${LIBRARY};
 const ids = (step) => Array.from({ length: 1e5 }, (_, i) => "m" + i * step);
-console.log(rankingMetrics(ids(1), ids(2)).recall_at_k);
+const [returned, golden] = [ids(1), ids(2)];
+timed(() => rankingMetrics(returned, golden).recall_at_k);
 `;
 
 const SUITE = `
@@ -26,12 +36,14 @@ scenarios:
     retrieval: { golden: "{{ golden }}", source: { fixture: retrieved.json } }
 `;
 
-function timeScript(script: string, answer: number): Promise<Timing> {
-  const folder = folderWith({ "score.mjs": script });
+/** The times are of the library call alone, since making up its input takes as long again. */
+function timeCall(script: string, expected: number): Promise<Timing> {
+  const folder = folderWith({ "score.mjs": TIMED + script });
   return measure(3, async () => {
     const exit = await node(["score.mjs"], folder);
-    assert.equal(Number(exit.stdout), answer, exit.stderr);
-    return exit;
+    const { answer, seconds, cpuSeconds } = JSON.parse(exit.stdout);
+    assert.equal(answer, expected);
+    return { seconds, cpuSeconds, peakMb: exit.peakMb };
   });
 }
 
@@ -55,7 +67,7 @@ function row(workload: string, timing: Timing): Row {
 }
 
 export default async function* (): AsyncGenerator<Row> {
-  yield row("dedup metrics, 1,000,000 items", await timeScript(CLUSTERING, 1 / 3));
-  yield row("ranking metrics, 100,000 items", await timeScript(RANKING, 0.5));
-  yield row("retrieval run, 100,000 texts searched for 10,000 entries", await timeRetrieval());
+  yield row("dedup, 1,000,000 items (the call alone)", await timeCall(CLUSTERING, 1 / 3));
+  yield row("ranking, 100,000 items (the call alone)", await timeCall(RANKING, 0.5));
+  yield row("retrieval run, 100,000 texts, 10,000 golden", await timeRetrieval());
 }
