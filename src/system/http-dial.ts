@@ -52,7 +52,9 @@ function dialDirectly(url: URL, { method, headers, body }: Outgoing): Call {
 
 function dialByProxy(url: URL, outgoing: Outgoing): Call {
   const controller = new AbortController();
-  const answer = import("undici").then(async (undici): Promise<Incoming> => {
+  const answer = import("undici").then(async (loaded): Promise<Incoming> => {
+    // Once bundled, a CommonJS package has only its default export, of which undici's types describe a part.
+    const undici = loaded.default as unknown as typeof loaded;
     proxyAgent ??= new undici.EnvHttpProxyAgent({ proxyTunnel: false, headersTimeout: 0, bodyTimeout: 0 });
     const { statusCode, headers, body } = await undici.request(url, {
       ...outgoing,

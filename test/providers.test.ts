@@ -1,0 +1,98 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { expect, onTestFinished, test } from "vitest";
+import { project } from "./support/cli.ts";
+import { startMockModel } from "./support/mock-model.ts";
+
+const CANARY = "canary-1234567890";
+const price = { input: 1, cached_input: 0.1, output: 4 };
+const scenario = (id, more = {}) => ({ id, prompt: "Hello?", repeat: 1, gates: [{ contains: "Hi" }], ...more });
+
+async function setUp(handler, settings = {}, scenarios = [scenario("greet")]) {
+  const mock = await startMockModel(handler);
+  onTestFinished(mock.close);
+  const bot = { model: "openai/mock", base_url: mock.url, price, ...settings };
+  return { mock, app: project({ "fairtrial.yaml": JSON.stringify({ targets: { bot }, scenarios }) }) };
+}
+
+test.each([
+  ["openai/mock", "OPENAI_API_KEY"],
+  ["anthropic/mock", "ANTHROPIC_API_KEY"],
+  ["google/mock", "GEMINI_API_KEY"],
+  ["openrouter/some/mock", "OPENROUTER_API_KEY"],
+  ["ollama-cloud/mock", "OLLAMA_API_KEY"],
+])("%s takes %s from .env, and cached tokens are billed once", async (model, variable) => {
+  const { app, mock } = await setUp(() => ({ text: "Hi", usage: { input: 1000, cached: 900, output: 100 } }), {
+    model,
+  });
+  app.write({ ".env": `${variable}=${CANARY}\n` });
+  const { code, json } = await app.json(["run"]);
+  expect(JSON.stringify(mock.requests[0].headers)).toContain(CANARY);
+  expect(json.totals.cost_usd).toBeCloseTo(0.00059, 9);
+  expect(code).toBe(0);
+});
+
+test("an unknown price is unknown, and local Ollama is free", async () => {
+  const { app } = await setUp(() => "Hi", { price: undefined });
+  expect((await app.json(["run"])).json.totals.cost_usd).toBeNull();
+  expect((await app.json(["run", "--model", "ollama/mock"])).json.totals.cost_usd).toBe(0);
+});
+
+test("a missing key stops a run before it starts, but not validate", async () => {
+  const { app } = await setUp(() => "Hi", { base_url: undefined });
+  expect((await app.run(["validate"])).code).toBe(0);
+  expect(await app.run(["run"])).toMatchObject({ code: 2, stderr: expect.stringContaining("OPENAI_API_KEY") });
+});
+
+test("a spent quota stops the run after one request, and resume finishes it", async () => {
+  const spent = { status: 429, body: { error: { type: "insufficient_quota", message: "Check your plan." } } };
+  const { app, mock } = await setUp(({ index }) => (index === 0 ? spent : "Hi"), {}, [scenario("a"), scenario("b")]);
+  expect((await app.run(["run", "--concurrency", "1"])).code).toBe(3);
+  expect(mock.requests).toHaveLength(1);
+  const { code, json } = await app.json(["resume"]);
+  expect([code, json.totals.passed]).toEqual([0, 2]);
+});
+
+test("a wait for a rate limit does not count toward the timeout", async () => {
+  const later = { status: 429, headers: { "retry-after": "3" }, body: "Slow down" };
+  const { app, mock } = await setUp(({ index }) => (index === 0 ? later : "Hi"), {}, [
+    scenario("a", { timeout_seconds: 2 }),
+  ]);
+  expect((await app.run(["run"])).code).toBe(0);
+  expect(mock.requests).toHaveLength(2);
+});
+
+test("an outage is retried in one place only", async () => {
+  const { app, mock } = await setUp(() => ({ status: 500, headers: { "retry-after-ms": "1" }, body: "Down" }));
+  const { code, json } = await app.json(["run"]);
+  expect([code, json.results[0].trials[0].error.kind, mock.requests.length]).toEqual([3, "target", 4]);
+});
+
+test("a key that the server echoes is neither printed nor stored", async () => {
+  const { app } = await setUp(({ headers }) => ({ status: 401, body: `Rejected ${headers.authorization}` }));
+  const { stdout, stderr } = await app.run(["run"], { env: { OPENAI_API_KEY: CANARY } });
+  const stored = readdirSync(app.path(".fairtrial")).map((name) =>
+    readFileSync(app.path(`.fairtrial/${name}`), "latin1"),
+  );
+  expect(stdout + stderr).toContain("Rejected Bearer");
+  expect([stdout, stderr, ...stored].join()).not.toContain(CANARY);
+});
+
+test("gates see a model's tool calls, and a failed call does not count", async () => {
+  const tools = [{ name: "lookup", results: [{ args: { id: 17 }, result: "Hi, order 17" }], error: "No such order." }];
+  const { app } = await setUp(
+    ({ body, prompt }) =>
+      body.messages.length > 1 ? prompt : { toolCalls: [{ name: "lookup", args: { id: Number(prompt) } }] },
+    { tools },
+    ["17", "18"].map((prompt) => scenario(`order-${prompt}`, { prompt, gates: [{ tool_called: "lookup" }] })),
+  );
+  const { json } = await app.json(["run"]);
+  expect(json.results.map(({ status }) => status)).toEqual(["passed", "failed"]);
+});
+
+test("a remote server is reached through the environment's proxy", async () => {
+  // This machine, under a name that is not taken for loopback.
+  const { app, mock } = await setUp(() => "Hi", { base_url: "${REMOTE}" });
+  const env = { HTTP_PROXY: new URL(mock.url).origin, REMOTE: mock.url.replace("127.0.0.1", "[::ffff:7f00:1]") };
+  expect((await app.run(["run"], { env })).code).toBe(0);
+  expect(mock.requests[0].path).toBe(`${env.REMOTE}/chat/completions`);
+});
