@@ -2,6 +2,7 @@ import type { Socket } from "node:net";
 import { Fault } from "../core/errors.ts";
 import { isRecord, parseJson } from "../core/json.ts";
 import { MAX_REPLY_BYTES } from "./limits.ts";
+import { lineReader } from "./lines.ts";
 import {
   type Child,
   type Command,
@@ -21,7 +22,6 @@ export class Worker {
   readonly #child: Child;
   #lines: Line[] = [];
   #read = 0;
-  #partial = "";
   #bytes = 0;
   #exit: Exit | undefined;
   #ending = false;
@@ -34,10 +34,11 @@ export class Worker {
   private constructor(name: string, child: Child) {
     this.name = name;
     this.#child = child;
+    const feed = lineReader((line) => this.#take(line));
     child.process.stderr.on("data", (text: string) => this.#admit(text));
-    child.process.stdout.on("data", (text: string) => this.#admit(text) && this.#split(text));
+    child.process.stdout.on("data", (text: string) => this.#admit(text) && feed(text));
+    child.process.stdout.on("end", () => feed("\n"));
     child.exited.then((exit) => {
-      this.#split("\n");
       this.#exit = exit;
       this.#wake();
     });
@@ -104,15 +105,11 @@ export class Worker {
     return this.#bytes <= MAX_REPLY_BYTES;
   }
 
-  #split(text: string): void {
-    const pieces = text.split("\n");
-    pieces[0] = this.#partial + pieces[0];
-    this.#partial = pieces.pop() ?? "";
-    for (const piece of pieces) {
-      const value = piece.trimStart().startsWith("{") ? parseJson(piece) : undefined;
-      if (isRecord(value) && ("type" in value || "text" in value)) this.#lines.push(value);
-      else if (piece.trim()) this.#child.log(`${piece}\n`);
-    }
+  /** A line that is not of the protocol is a log line. */
+  #take(line: string): void {
+    const value = line.trimStart().startsWith("{") ? parseJson(line) : undefined;
+    if (isRecord(value) && ("type" in value || "text" in value)) this.#lines.push(value);
+    else this.#child.log(`${line}\n`);
     this.#wake();
   }
 }

@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { z } from "zod";
-import { isTemplate } from "../core/template.ts";
+import type { Variables } from "../core/target.ts";
+import { isTemplate, render } from "../core/template.ts";
 import type { Command } from "../system/process.ts";
 
 const WORD = /(?:\{\{.*?\}\}|[\w./:@,+=-])+/g;
@@ -35,6 +36,10 @@ function scriptOf(command: Command): string {
   const shell = command.findIndex((item) => SHELL.test(basename(item)));
   const flag = command.findIndex((item, at) => shell >= 0 && at > shell && /^-[a-z]*c[a-z]*$/.test(item));
   return flag < 0 ? "" : (command[flag + 1] ?? "");
+}
+
+export function renderEnv(templates: Readonly<Record<string, string>> = {}, vars: Variables): Record<string, string> {
+  return Object.fromEntries(Object.entries(templates).map(([name, template]) => [name, render(template, vars)]));
 }
 
 /** Gives the agent's own file its full path, so that it is still found when the command runs in a workspace. */

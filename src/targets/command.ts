@@ -4,7 +4,7 @@ import type { Reply, SessionContext, Target, TargetSetting, Transport, Variables
 import { render } from "../core/template.ts";
 import { type Command, type Finished, faultOfExit, nameOf, type Place, runProcess } from "../system/process.ts";
 import { Worker } from "../system/worker.ts";
-import { anchored, commandSchema, scalar } from "./command-line.ts";
+import { anchored, commandSchema, renderEnv, scalar } from "./command-line.ts";
 import { logFormatSchema, readLogReply } from "./log-reply.ts";
 import { keepAliveSchema, protocolTarget } from "./protocol.ts";
 import { ALL_EVIDENCE } from "./reply.ts";
@@ -121,11 +121,10 @@ function prepare(
   added: Place["env"],
 ): Place & { command: Command } {
   const written = workspace ? anchored(config.command, folder) : config.command;
-  const own = Object.entries(config.env ?? {}).map(([key, value]) => [key, render(value, vars)]);
   const places = { FAIRTRIAL_WORKSPACE: workspace, FAIRTRIAL_SUITE_DIR: folder, FAIRTRIAL_MODEL: model };
   return {
     command: typeof written === "string" ? written : written.map((item) => render(item, vars)),
     cwd: workspace ?? folder,
-    env: { ...inherited, ...places, ...added, ...Object.fromEntries(own) },
+    env: { ...inherited, ...places, ...added, ...renderEnv(config.env, vars) },
   };
 }

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { fieldsOf } from "../core/blocks/fields.ts";
 import { Fault, messageOf, UsageError } from "../core/errors.ts";
 import { localFile } from "../core/files.ts";
+import { isRecord } from "../core/json.ts";
 import type { Transport } from "../core/target.ts";
 import { importModule } from "../system/modules.ts";
 import { faultOfThrown } from "../system/worker.ts";
@@ -70,7 +71,9 @@ async function call(name: string, agent: Agent, request: AgentRequest): Promise<
 function snapshot(name: string, value: unknown): unknown {
   if (typeof value === "string") return value;
   try {
-    return JSON.parse(JSON.stringify(value, (_, item) => (item instanceof Error ? String(item) : item)) ?? "null");
+    // JSON would drop a `text` that is undefined, and the rest would then pass for data.
+    const whole = isRecord(value) && "text" in value ? { ...value, text: value.text ?? null } : value;
+    return JSON.parse(JSON.stringify(whole, (_, item) => (item instanceof Error ? String(item) : item)) ?? "null");
   } catch (error) {
     throw new Fault("permanent", `${name} returned something that is not JSON data: ${messageOf(error)}`);
   }

@@ -3,7 +3,7 @@ import { messageOf, UsageError } from "../core/errors.ts";
 import type { SessionContext, Transport } from "../core/target.ts";
 import { interpreter, pythonFunction, startPython } from "../system/python.ts";
 import { type Worker, WorkerPool } from "../system/worker.ts";
-import { scalar } from "./command-line.ts";
+import { renderEnv, scalar } from "./command-line.ts";
 import { keepAliveSchema, protocolTarget } from "./protocol.ts";
 import { ALL_EVIDENCE } from "./reply.ts";
 
@@ -19,10 +19,11 @@ const schema = z.strictObject({
 export const pythonTransport: Transport<z.output<typeof schema>> = {
   schema,
   reports: () => ALL_EVIDENCE,
-  templates: () => [],
+  templates: ({ env }) => env,
   async start(config, setting) {
     const { keep_alive: keepAlive = true } = config;
-    const env = { ...setting.env, ...config.env };
+    // A process outlives a scenario, so its environment may name only the model and the matrix.
+    const env = { ...setting.env, ...renderEnv(config.env, { ...setting.vars, model: setting.model }) };
     const launch = ({ workspace, signal }: Pick<SessionContext, "workspace" | "signal">): Promise<Worker> =>
       startPython(config, { cwd: workspace ?? setting.folder, env }, signal);
 

@@ -77,7 +77,7 @@ export function readReturned(value: unknown, listener: Listener): Reply {
   if (typeof value === "string" || value === undefined || value === null) {
     return { text: requireText(value ?? undefined, listener) };
   }
-  const shaped = isRecord(value) && (typeof value.text === "string" || "tool_calls" in value);
+  const shaped = isRecord(value) && (typeof value.text === "string" || value.text === null || "tool_calls" in value);
   return shaped ? readReply(value, listener) : { text: asText(value), raw: value };
 }
 

@@ -11,44 +11,47 @@ import { excerpt } from "../../system/http-status.ts";
 import { checked, factEvents, toolCallSchema, toolEvents } from "../reply.ts";
 import { FORMATS } from "./formats.ts";
 import type { Remote } from "./settings.ts";
-
-/** What a server answered: one body, or the events of a stream. */
-export interface Answer {
-  readonly streamed: boolean;
-  /** Each part as JSON, or as its text when it is not JSON. */
-  readonly values: readonly unknown[];
-  /** Each part as it was sent. */
-  readonly texts: readonly string[];
-}
+import { type Answer, type Frame, isMatch } from "./stream.ts";
 
 /** Records the tool calls, usage and facts in an answer, and returns its text. */
 export function readAnswer(remote: Remote, answer: Answer, record: SessionContext["record"]): Reply {
   const events = eventsOf(remote, answer);
   for (const event of events) if (event.type !== "message") record(event);
-  const text = remote.reply ? textAt(remote.reply, answer) : remote.format ? spoken(events) : wholeText(answer);
+  const text = textOf(remote, answer, events);
+  if (text === undefined && !remote.reply) {
+    throw new Fault(
+      "permanent",
+      `the reply is a stream of JSON events, so set \`reply\` or \`format\`: ${shown(answer)}`,
+    );
+  }
   if (!text?.trim() && !events.some(({ type }) => type === "tool_call")) {
     const problem = text === undefined ? `\`reply: ${remote.reply}\` matches nothing` : "there is no text";
     const reading = remote.format && !remote.reply ? ` that \`format: ${remote.format}\` can read` : "";
     throw new Fault("permanent", `${problem}${reading} in the server's answer: ${shown(answer)}`);
   }
-  const [body] = answer.values;
-  return { text: text ?? "", raw: answer.streamed ? answer.values : typeof body === "string" ? undefined : body };
+  const values = valuesOf(answer.frames);
+  return { text: text ?? "", raw: answer.streamed ? values : values.find((body) => typeof body !== "string") };
 }
 
 /** A stream that broke off still shows what was said, done and spent until then. */
 export function recordBroken(remote: Remote, answer: Answer, record: SessionContext["record"]): void {
   const events = eventsOf(remote, answer);
   for (const event of events) if (event.type !== "message") record(event);
-  const text = remote.reply ? textAt(remote.reply, answer) : spoken(events);
+  const text = textOf(remote, answer, events);
   if (text) record({ type: "message", role: "assistant", text });
 }
 
-export function shown({ texts }: Answer): string {
-  return excerpt(texts.slice(0, 50).join(" ")) || "(empty)";
+function shown({ frames }: Answer): string {
+  return excerpt(frames.map(({ text }) => text).join(" ")) || "(empty)";
+}
+
+function valuesOf(frames: readonly Frame[]): unknown[] {
+  return frames.map(({ value }) => value);
 }
 
 /** Paths take the place of the format's own reading. */
-function eventsOf(remote: Remote, { streamed, values }: Answer): TranscriptEvent[] {
+function eventsOf(remote: Remote, { streamed, frames }: Answer): TranscriptEvent[] {
+  const values = valuesOf(frames);
   const format = remote.format && FORMATS[remote.format];
   const known = format?.read(streamed ? format.assemble(recordsOf(values)) : fieldsOf(values[0]));
   const calls = matches(remote.tool_calls, values).flat();
@@ -66,23 +69,17 @@ function matches(path: string | undefined, values: readonly unknown[]): unknown[
 }
 
 /** The pieces of a stream are joined exactly. Several matches in one body are separate lines. */
-function textAt(path: string, { streamed, values }: Answer): string | undefined {
-  const found = matches(path, values);
-  return found.length === 0 ? undefined : found.map(asText).join(streamed ? "" : "\n");
-}
-
-function spoken(events: readonly TranscriptEvent[]): string {
-  return events.flatMap((event) => (event.type === "message" ? [event.text] : [])).join("\n\n");
-}
-
-function wholeText(answer: Answer): string {
-  if (answer.streamed && answer.values.some(isRecord)) {
-    throw new Fault(
-      "permanent",
-      `the reply is a stream of JSON events, so set \`reply\` or \`format\`: ${shown(answer)}`,
-    );
+function textOf(remote: Remote, { streamed, frames }: Answer, events: readonly TranscriptEvent[]): string | undefined {
+  const { reply, reply_in, format } = remote;
+  if (format && !reply) return events.flatMap((event) => (event.type === "message" ? [event.text] : [])).join("\n\n");
+  const chosen = streamed && reply_in ? frames.filter((frame) => isMatch(reply_in, frame)) : frames;
+  if (reply) {
+    const found = matches(reply, valuesOf(chosen));
+    return found.length === 0 ? undefined : found.map(asText).join(streamed ? "" : "\n");
   }
-  return answer.values.map((value, at) => (typeof value === "string" ? value : answer.texts[at])).join("");
+  if (!streamed) return chosen.map(({ text, value }) => (typeof value === "string" ? value : text)).join("");
+  const holdsEvents = !reply_in && chosen.some(({ value }) => Object.keys(fieldsOf(value)).length > 0);
+  return holdsEvents ? undefined : chosen.map(({ text }) => text).join("");
 }
 
 /** A call in our shape, or under the names that other APIs give its parts. */

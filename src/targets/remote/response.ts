@@ -1,11 +1,11 @@
 import { createParser } from "eventsource-parser";
-import { parseJson } from "../../core/json.ts";
 import type { Reply, SessionContext } from "../../core/target.ts";
 import { faultOfResponse, type HttpRequest, type HttpResponse, request } from "../../system/http.ts";
+import { lineReader } from "../../system/lines.ts";
 import type { Credentials } from "./auth.ts";
 import { readAnswer, recordBroken } from "./incoming.ts";
 import type { Http } from "./settings.ts";
-import { type Frame, Stream, stalled } from "./stream.ts";
+import { frameOf, Stream, stalled } from "./stream.ts";
 
 export interface Call extends Omit<HttpRequest, "signal"> {
   readonly hide: Credentials["hide"];
@@ -23,34 +23,32 @@ export async function succeed(call: Call, signal: AbortSignal): Promise<HttpResp
 /** Sends a message and reads its reply, whole or streamed. */
 export async function converse(http: Http, call: Call, { signal, record }: SessionContext): Promise<Reply> {
   const watch = watchSilence(signal, http.idle_timeout_seconds);
+  const stream = new Stream(http);
   try {
     const response = await succeed(call, watch.signal);
     const framing = http.stream ?? framingOf(response.headers["content-type"] ?? "");
     if (framing === undefined) {
       let body = "";
       for await (const text of decoded(response, watch)) body += text;
-      const text = call.hide(body);
-      return readAnswer(http, { streamed: false, values: [parseJson(text) ?? text], texts: [text] }, record);
+      return readAnswer(http, { streamed: false, frames: [frameOf(call.hide(body))] }, record);
     }
-    const stream = new Stream(http);
-    const feed = FRAMINGS[framing](({ text, name }) => stream.add({ text: call.hide(text), name }));
-    try {
-      for await (const text of decoded(response, watch)) {
-        feed(text);
-        if (stream.ended) watch.linger();
-      }
-      feed("\n\n");
-      stream.requireWhole();
-    } catch (error) {
-      if (!stream.ended) {
-        recordBroken(http, stream, record);
-        throw error;
-      }
+    const feed = FRAMINGS[framing]((text, name) => stream.add(frameOf(call.hide(text), name)));
+    for await (const text of decoded(response, watch)) {
+      feed(text);
+      if (stream.ended) watch.linger();
     }
-    return readAnswer(http, stream, record);
+    // Some servers leave out the line breaks after their last event.
+    feed("\n\n");
+    stream.requireWhole();
+  } catch (error) {
+    if (!stream.ended) {
+      recordBroken(http, stream, record);
+      throw error;
+    }
   } finally {
     watch.stop();
   }
+  return readAnswer(http, stream, record);
 }
 
 function framingOf(contentType: string): Http["stream"] {
@@ -58,17 +56,12 @@ function framingOf(contentType: string): Http["stream"] {
   return /ndjson|jsonl|json-?lines|stream\+json/i.test(contentType) ? "ndjson" : undefined;
 }
 
-const FRAMINGS: Record<NonNullable<Http["stream"]>, (emit: (frame: Frame) => void) => (text: string) => void> = {
-  sse: (emit) => createParser({ onEvent: ({ data, event }) => emit({ text: data, name: event }) }).feed,
-  ndjson(emit) {
-    let partial = "";
-    return (text) => {
-      const lines = text.split("\n");
-      lines[0] = partial + lines[0];
-      partial = lines.pop() ?? "";
-      for (const line of lines) if (line.trim()) emit({ text: line.trim() });
-    };
-  },
+/** Makes a function that takes text in pieces of any size, and emits each event once it is whole. */
+type Framing = (emit: (text: string, name?: string) => void) => (piece: string) => void;
+
+const FRAMINGS: Readonly<Record<NonNullable<Http["stream"]>, Framing>> = {
+  sse: (emit) => createParser({ onEvent: ({ data, event }) => emit(data, event) }).feed,
+  ndjson: lineReader,
 };
 
 async function* decoded(response: HttpResponse, watch: Watch): AsyncGenerator<string> {

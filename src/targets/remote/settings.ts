@@ -36,6 +36,7 @@ const sharedSchema = z.strictObject({
   preamble: z.boolean().optional().describe("false: never put the system prompt or the date before the message."),
   format: z.enum(["openai", "anthropic", "ai-sdk"]).optional(),
   reply: jsonPathSchema.optional().describe("Where the text is, in the body or in each event of a stream."),
+  reply_in: eventMatch.optional().describe("The events of a stream that hold its text. All of them unless set."),
   tool_calls: jsonPathSchema.optional(),
   usage: jsonPathSchema.optional(),
   facts: jsonPathSchema.optional(),

@@ -1,6 +1,5 @@
 import { WebSocket } from "ws";
 import { Fault } from "../../core/errors.ts";
-import { parseJson } from "../../core/json.ts";
 import { query } from "../../core/jsonpath.ts";
 import type { Reply, SessionContext, Target, TargetSetting, Variables } from "../../core/target.ts";
 import { MAX_REPLY_BYTES } from "../../system/limits.ts";
@@ -10,7 +9,7 @@ import { Connection } from "./connection.ts";
 import { readAnswer, recordBroken } from "./incoming.ts";
 import { bodyOf, checkUrl, headersOf, messengerOf, urlOf } from "./outgoing.ts";
 import type { Websocket } from "./settings.ts";
-import { isMatch, Stream } from "./stream.ts";
+import { type Frame, frameOf, isMatch, Stream } from "./stream.ts";
 
 const NORMAL_CLOSURES = [1000, 1005];
 
@@ -63,7 +62,7 @@ async function connect(
     while (remote.ready !== undefined) {
       const text = await connection.next();
       if (text === undefined) throw new Fault("transient", "the WebSocket closed before its `ready` message");
-      if (isMatch(remote.ready, { text }, parseJson(text))) break;
+      if (isMatch(remote.ready, frameOf(text))) break;
     }
     return connection;
   } catch (error) {
@@ -74,7 +73,6 @@ async function connect(
 
 async function receive(remote: Websocket, connection: Connection, { record }: SessionContext): Promise<Reply> {
   const stream = new Stream(remote);
-  const isReply = (value: unknown): boolean => !remote.reply || query(remote.reply, value).length > 0;
   try {
     while (!stream.ended) {
       const text = await connection.next();
@@ -87,15 +85,19 @@ async function receive(remote: Websocket, connection: Connection, { record }: Se
         break;
       }
       // The marker that follows the last reply's end may arrive after this turn has begun.
-      if (text === "[DONE]" && remote.done === undefined && stream.values.length === 0) continue;
-      stream.add({ text });
-      if (remote.done_on === "first_reply" && isReply(parseJson(text))) break;
+      if (text === "[DONE]" && remote.done === undefined && stream.frames.length === 0) continue;
+      const frame = frameOf(text);
+      stream.add(frame);
+      if (remote.done_on === "first_reply" && holdsReply(remote, frame)) break;
     }
   } catch (error) {
     recordBroken(remote, stream, record);
     throw error;
   }
-  const { values, texts } = stream;
-  const whole = remote.done_on === "first_reply" && values.length === 1;
-  return readAnswer(remote, whole ? { streamed: false, values, texts } : stream, record);
+  const streamed = remote.done_on !== "first_reply" || stream.frames.length > 1;
+  return readAnswer(remote, { streamed, frames: stream.frames }, record);
+}
+
+function holdsReply({ reply, reply_in }: Websocket, frame: Frame): boolean {
+  return (!reply_in || isMatch(reply_in, frame)) && (!reply || query(reply, frame.value).length > 0);
 }
