@@ -62,7 +62,7 @@ export function createAgent(policy) {
   return async ({ message, messages }) => {
     const earlier = messages
       .filter(({ role }) => role === "user")
-      .map(({ text }) => text)
+      .map(({ content }) => content)
       .slice(0, -1);
     const { calls, use } = toolbox();
     const text = answer(message, earlier, use, policy);

@@ -1,0 +1,42 @@
+import { expect, test } from "vitest";
+import { project } from "./support/cli.ts";
+
+test("the starter passes with no key, and fails once its agent is broken", async () => {
+  const app = project();
+  expect(await app.run(["init"])).toMatchObject({ code: 0, stdout: expect.stringContaining("fairtrial run") });
+  expect(await app.json(["run"])).toMatchObject({ code: 0, json: { totals: { trials: 6, passed: 6 } } });
+
+  app.write({ "agent.mjs": app.read("agent.mjs").replace("has shipped", "is lost") });
+  expect(await app.json(["run"])).toMatchObject({ code: 1, json: { totals: { passed: 3, failed: 3 } } });
+});
+
+test("the starter's commented examples are valid once uncommented", async () => {
+  const app = project();
+  await app.run(["init"]);
+  app.write({ "fairtrial.yaml": app.read("fairtrial.yaml").replace(/^( *)# (?![A-Z]|yaml-)/gm, "$1") });
+  expect(app.read("fairtrial.yaml")).toMatch(/^judge:/m);
+  expect(await app.run(["validate"])).toMatchObject({ code: 0 });
+});
+
+test("init leaves an existing suite alone", async () => {
+  const app = project({ "fairtrial.yaml": "mine" });
+  expect(await app.run(["init"])).toMatchObject({ code: 2, stderr: expect.stringContaining("already exists") });
+  expect(app.read("fairtrial.yaml")).toBe("mine");
+});
+
+test("init neither replaces nor runs the project's own agent.mjs", async () => {
+  const app = project({ "agent.mjs": "throw new Error('mine')" });
+  await app.run(["init"]);
+  expect(app.read("agent.mjs")).toContain("mine");
+  expect(await app.run(["run"])).toMatchObject({ code: 0 });
+});
+
+test.each([
+  ["", ".fairtrial/\n.env\n"],
+  ["dist", "dist\n.fairtrial/\n.env\n"],
+  [".env\r\n", ".env\r\n.fairtrial/\n"],
+])("init adds what a .gitignore of %j lacks", async (before, after) => {
+  const app = project({ ".gitignore": before });
+  await app.run(["init"]);
+  expect(app.read(".gitignore")).toBe(after);
+});
