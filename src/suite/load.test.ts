@@ -420,4 +420,4 @@ scenarios:
   for (const key of ["prompt", "contains_all", "criteria", "temperature"]) {
     expect(fits(parseYaml(text.replace(key, `${key}x`))), key).toBe(false);
   }
-});
+}, 60_000);

@@ -25,6 +25,7 @@ test.each([
   ["a title", 'Our questions\n\nq,the_answer\nwhy,"1,5"\nhow,2\n'],
   ["a title padded by a spreadsheet", "Our questions;\nq;the_answer\nwhy;1,5\nhow;2\n"],
   ["spaces and capitals in the header", ' Q ,The Answer\nwhy,"1,5"\nhow,2\n'],
+  ["a space after each separator", "q; the_answer\nwhy; 1,5\nhow; 2\n"],
   ["mixed line endings", 'q,the_answer\r\nwhy,"1,5"\nhow,2\r\n'],
   ["carriage returns alone", 'q,the_answer\rwhy,"1,5"\rhow,2\r'],
   ["an empty last column", 'q,the_answer,\nwhy,"1,5",\nhow,2,\n'],

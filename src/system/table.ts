@@ -121,12 +121,15 @@ async function fromDelimited(text: string, name: string, usual: string[], wanted
       return fault ? [`${name}:${line.line}: ${fault}`] : [];
     }),
   ]);
+  // Someone who types `q, a` puts the same space in every row, and does not mean it as data.
+  const spaced = header.values.slice(1).every((value) => value.startsWith(" "));
+  const cell = (value = "", at = 0): string => (spaced && at > 0 ? value.replace(/^ /, "") : value);
   const named = [...columns.entries()].filter(([, column]) => column !== "");
   return {
     columns: named.map(([, column]) => column),
     rows: lines.map(({ line, values }) => ({
       line,
-      cells: Object.fromEntries(named.map(([at, column]) => [column, values[at]])),
+      cells: Object.fromEntries(named.map(([at, column]) => [column, cell(values[at], at)])),
     })),
     placeOf: ({ line }) => `${name}:${line}`,
   };
