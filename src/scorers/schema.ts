@@ -12,9 +12,13 @@ export function chosen<Member extends z.ZodType>(
 ): z.ZodType<z.output<Member>, z.input<Member>> {
   const schema = z.unknown().transform((value, context) => {
     const result = choose(value, context)?.safeParse(value);
-    for (const issue of result?.error?.issues ?? []) {
-      const path = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
-      context.addIssue({ code: "custom", message: issue.message, path });
+    // zod carries on past an unknown key, but there is no value to carry on with, so every issue becomes a custom one.
+    for (const { path, message, ...issue } of result?.error?.issues ?? []) {
+      const lines = message.split("\n");
+      if (issue.code !== "unrecognized_keys") context.addIssue({ code: "custom", message, path });
+      else
+        for (const [i, key] of issue.keys.entries())
+          context.addIssue({ code: "custom", message: lines[i] ?? message, path: [...path, key] });
     }
     return result?.data;
   });
@@ -34,14 +38,14 @@ export function shortOrLong<Short extends z.ZodType, Long extends z.ZodType>(
   return chosen([short, long], (value) => (isRecord(value) ? long : short));
 }
 
-/** A strict object that suggests its nearest key, which no one outside a `chosen` could work out. */
+/** A strict object that suggests the nearest key for each unknown one, a line each. */
 export function settings<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   const known = Object.keys(shape);
   const advice = (key: string): string => didYouMean(key, known) || ` The keys here are ${known.join(", ")}.`;
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === "unrecognized_keys"
-        ? issue.keys.map((key) => `unknown key "${key}".${advice(key)}`).join(" Also: ")
+        ? issue.keys.map((key) => `unknown key "${key}".${advice(key)}`).join("\n")
         : undefined,
   }) as z.ZodObject<Shape, z.core.$strict>;
 }

@@ -1,0 +1,87 @@
+import { expect, onTestFinished, test } from "vitest";
+import { project } from "./support/cli.ts";
+import { startMockModel } from "./support/mock-model.ts";
+
+const verdict = (score) => JSON.stringify({ criteria: { correct: { reason: "saw [a, ] and {b, }", score } } });
+const CRITERIA = [
+  { id: "correct", description: "States the amount." },
+  { id: "polite", gate: { contains: "thanks" } },
+];
+
+async function judged(answer, scenario = {}, files = {}) {
+  const model = await startMockModel(answer);
+  onTestFinished(model.close);
+  const suite = {
+    targets: { echo: { module: "./agent.mjs" } },
+    judge: { model: "openai/judge", base_url: model.url, api_key: "dummy-judge-key" },
+    scenarios: [{ id: "case", repeat: 1, prompt: "$40, thanks", rubric: { criteria: CRITERIA }, ...scenario }],
+  };
+  const agent = "export default ({ message }) => message;";
+  const app = project({ "fairtrial.yaml": JSON.stringify(suite), "agent.mjs": agent, ...files });
+  async function run(...flags) {
+    const { code, json } = await app.json(["run", ...flags]);
+    return { code, ...json.results[0].trials[0] };
+  }
+  return { run, requests: model.requests };
+}
+
+test("a rubric is scored, its judge is recorded, and the same question is paid for once", async () => {
+  const { run, requests } = await judged(() => verdict(0.75));
+  const score = { scorer: "rubric", notes: { correct: "saw [a, ] and {b, }" }, judge: { model: "openai/judge" } };
+  expect(await run()).toMatchObject({ code: 0, score: 0.875, scores: [score] });
+  expect(await run()).toMatchObject({ code: 0, score: 0.875 });
+  expect(requests).toHaveLength(1);
+  expect(requests[0].body.response_format.json_schema.schema.properties.criteria.required).toEqual(["correct"]);
+});
+
+test("a failed gate spares the call and keeps objective credit", async () => {
+  const { run, requests } = await judged(() => verdict(1), { gates: [{ contains: "$50" }] });
+  expect(await run()).toMatchObject({ code: 1, status: "failed", score: 0.5 });
+  expect(requests).toEqual([]);
+});
+
+test("--no-judge scores the objective criteria alone", async () => {
+  const { run, requests } = await judged(() => verdict(0));
+  expect(await run("--no-judge")).toMatchObject({ code: 0, score: 1, scores: [{ partial: true }] });
+  expect(requests).toEqual([]);
+});
+
+test("a reply off the scale is sent back with its fault, and repaired", async () => {
+  const { run, requests } = await judged(({ index }) => verdict(index === 0 ? 7 : 0));
+  expect(await run()).toMatchObject({ code: 1, score: 0.5 });
+  expect(requests[1].prompt).toContain("not 7");
+});
+
+test("a judge that only writes prose is an error after two repairs, with its reply kept", async () => {
+  const { run, requests } = await judged(() => "Looks fine to me.");
+  const error = { kind: "judge", message: expect.stringContaining("Looks fine to me.") };
+  expect(await run()).toMatchObject({ code: 3, score: null, error });
+  expect(requests).toHaveLength(3);
+});
+
+test("a reply cut off by the token limit is named as such, and neither repaired nor cached", async () => {
+  const { run, requests } = await judged(() => ({ text: '{"criteria":{"corr', finish: "length" }));
+  expect(await run()).toMatchObject({ code: 3, error: { kind: "judge", message: expect.stringMatching(/token/) } });
+  await run();
+  expect(requests).toHaveLength(2);
+});
+
+test("data that looks like a template reaches the judge byte for byte", async () => {
+  const text = "{{7*7}} {# x ${NAME} $& {% if";
+  const scenario = {
+    dataset: "rows.jsonl",
+    prompt: "{{ text }}",
+    rubric: { reference: "{{ text }}", criteria: CRITERIA },
+  };
+  const { run, requests } = await judged(() => verdict(1), scenario, { "rows.jsonl": JSON.stringify({ text }) });
+  await run();
+  expect(requests[0].prompt.split(text)).toHaveLength(4);
+});
+
+test("a custom scorer can put its own question to the judge", async () => {
+  const source = `export default (_, { ask, reply }) => ask({ prompt: "Is it kind? " + reply, parse: Number });`;
+  const scenario = { rubric: undefined, scorers: [{ module: "./kind.mjs", judge: true }] };
+  const { run, requests } = await judged(() => "0.9", scenario, { "kind.mjs": source });
+  expect(await run()).toMatchObject({ code: 0, score: 0.9 });
+  expect(requests[0].prompt).toContain("Is it kind? $40, thanks");
+});
