@@ -20,6 +20,10 @@ const shakeZod = {
       contents: readFileSync(path, "utf8").replace('import { z } from "zod"', 'import * as z from "zod"'),
       loader: "ts",
     }));
+    // One use of `z.core` keeps everything under it.
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    }));
   },
 };
 
