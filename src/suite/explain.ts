@@ -29,7 +29,8 @@ export function explain(schema: z.ZodType, written: Written): Complaint[] {
 
 export function unknownKey(key: string, known: readonly string[]): string {
   const listed = known.length > 0 ? ` The keys here are ${known.join(", ")}.` : "";
-  return `unknown key ${quote(key, 60)}.${didYouMean(key, known) || listed}`;
+  const longer = known.find((name) => name.startsWith(`${key}_`));
+  return `unknown key ${quote(key, 60)}.${didYouMean(longer ?? key, known) || listed}`;
 }
 
 function complaintsOf(issue: Issue, outer: Path): Complaint[] {

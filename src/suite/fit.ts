@@ -14,15 +14,13 @@ const REPORTED: readonly [Evidence, string][] = [
 ];
 
 export function refuseMisfits(entries: readonly Entry[], targets: readonly Candidate[], mistakes: Mistakes): void {
-  // Recorded logs bring their own conversations.
-  if (targets.length === 0 || targets.some(({ spec }) => spec.kind !== "traces")) refuseSilence(entries, mistakes);
   for (const target of targets) {
     refuseMissingEvidence(entries, target, mistakes);
     refuseUnknownVariables(entries, target, mistakes);
   }
 }
 
-function refuseSilence(entries: readonly Entry[], mistakes: Mistakes): void {
+export function refuseSilence(entries: readonly Entry[], mistakes: Mistakes): void {
   for (const { outline, scenarios } of entries) {
     if (outline.script || !scenarios.some(needsTarget)) continue;
     mistakes.add(outline.written, 'this scenario says nothing to the target. Give it a "prompt" or "turns".');

@@ -84,6 +84,7 @@ scenarios:
       "scenarios: [{ id: a, gates: [{ contains: 40.00 }] }]",
       "reads 40.00 as the number 40",
     ],
+    ["half of a key", `scenarios: [${scenario("a", "timeout: 5")}]`, 'Did you mean "timeout_seconds"?'],
     ["no id", "scenarios: [{ prompt: hi, gates: [{ json: true }] }]", 'yaml:1: "id" is missing'],
     ["no prompt", "scenarios: [{ id: a, gates: [{ json: true }] }]", "says nothing to the target"],
     ["gates that are no list", "scenarios: [{ id: a, prompt: hi, gates: { json: true } }]", '"gates" must be a list'],

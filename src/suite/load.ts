@@ -2,11 +2,12 @@ import { resolve } from "node:path";
 import { needsTarget, type Selection, type Suite } from "../core/suite.ts";
 import { readDocuments } from "./documents.ts";
 import type { Environment } from "./environment.ts";
-import { refuseMisfits, refuseTooFewRepeats } from "./fit.ts";
+import { refuseMisfits, refuseSilence, refuseTooFewRepeats } from "./fit.ts";
 import { type Judged, withJudges } from "./judges.ts";
 import { Mistakes } from "./mistakes.ts";
 import { type ModelSetting, readModel } from "./models.ts";
 import { Parts } from "./parts.ts";
+import { overRecordings, refuseMixedTargets } from "./recordings.ts";
 import { rubricsOf } from "./rubrics.ts";
 import { readScenarios } from "./scenarios.ts";
 import type { SuiteFile } from "./schema.ts";
@@ -42,7 +43,7 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
   const simulator = readModel("simulator", documents, env, mistakes);
   const parts = new Parts(mistakes);
   const rubrics = rubricsOf(documents, mistakes);
-  const all = await readScenarios(documents, {
+  const written = await readScenarios(documents, {
     mistakes,
     parts,
     rubrics,
@@ -51,18 +52,23 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
     repeat,
     sent: declared.sent,
   });
+  const targets = selectTargets(declared, complete ? selection.targets : [], mistakes);
+  const all = await overRecordings(written, targets, mistakes);
 
   // What a broken file or scenario would have held is unknown, so nothing is said to be missing on top of that.
   if (complete && all.every(({ scenarios }) => scenarios.length > 0)) refuseUnknownScenarios(all, selection, mistakes);
-  const targets = selectTargets(declared, complete ? selection.targets : [], mistakes);
   const judged = withJudges(selectScenarios(all, selection), env, mistakes);
   const scenarios = judged.entries.flatMap((entry) => entry.scenarios);
   if (scenarios.length === 0 && mistakes.count === 0) mistakes.add(undefined, whyEmpty(all.length, documents));
   refuseTooFewRepeats(judged.entries, repeat !== undefined, mistakes);
+  // Recorded logs bring their own conversations.
+  const recorded = declared.entries.size > 0 && targets.every(({ spec }) => spec.kind === "traces");
+  if (!recorded) refuseSilence(judged.entries, mistakes);
   refuseMisfits(judged.entries, targets, mistakes);
   for (const { settings, refusal } of targets) if (refusal) mistakes.add(settings, refusal);
 
   if (purpose === "run" && complete) {
+    refuseMixedTargets(targets, mistakes);
     const live = scenarios.some(needsTarget);
     if (live && declared.entries.size + models.length === 0) mistakes.add(undefined, NO_TARGET);
     refuseUnset(
