@@ -122,12 +122,9 @@ describe.each(Object.entries(ENTRIES))("%s", (name, entry) => {
     expect((await target.ask("hello")).text).toBe("hello");
   });
 
-  // A bare model has no code that could have broken, so its silence is its answer.
-  if (name !== "model") {
-    test("saying nothing is a fault", async () => {
-      await expect((await start()).ask("silence")).rejects.toBeInstanceOf(Fault);
-    });
-  }
+  test("saying nothing is a fault", async () => {
+    await expect((await start()).ask("silence")).rejects.toBeInstanceOf(Fault);
+  });
 
   test("an abort ends the wait with its reason, and the next session works", async () => {
     const target = await start();

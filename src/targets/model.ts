@@ -5,6 +5,7 @@ import { withAttachments } from "../models/attachments.ts";
 import { type Completion, connectModel, type Model, type ModelCall } from "../models/model.ts";
 import { type ModelMessage, withSystemLine } from "../models/wire.ts";
 import { answersIn, cannedToolsSchema, openTools } from "./canned-tools.ts";
+import { requireText } from "./reply.ts";
 import { sessionVariables, turnVariables } from "./turn.ts";
 
 const DEFAULT_MAX_STEPS = 10;
@@ -78,7 +79,7 @@ function openSession(model: Model, config: Config, setting: TargetSetting, conte
       if (toolCalls.length === 0) {
         if (ending !== "complete") fact("stop_reason", ending);
         history.push({ role: "assistant", text });
-        return { text, raw };
+        return { text: requireText(text, { name: model.name, active: step > 1 || ending === "refused" }), raw };
       }
       runTools(completion, request);
       if (step === max_steps) {
