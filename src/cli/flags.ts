@@ -71,3 +71,8 @@ export function withReport(command: Command): Command {
 }
 
 export const RUN_ARGUMENT = ["[run]", "a run's id, the start of one, or its label", "latest"] as const;
+
+export const METRIC_OPTION = [
+  "--metric <name>",
+  "what to test: pass, score, or one such as retrieval.mrr (default: pass and score together)",
+] as const;

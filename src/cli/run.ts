@@ -8,7 +8,11 @@ import { reserveStdout } from "./output.ts";
 import { progressLine } from "./progress.ts";
 import { present, type ReportFlags } from "./report.ts";
 
-export interface RunFlags extends SelectionFlags, ReportFlags, ResumeSettings {
+export interface RunFlags
+  extends SelectionFlags,
+    ReportFlags,
+    ResumeSettings,
+    Pick<RunSettings, "baseline" | "metric" | "earlyStop"> {
   readonly label?: string;
   readonly dryRun?: boolean;
   readonly minPassRate?: number;
@@ -16,8 +20,18 @@ export interface RunFlags extends SelectionFlags, ReportFlags, ResumeSettings {
 
 export async function run(paths: string[], flags: RunFlags): Promise<number> {
   reserveStdout();
-  const { label, concurrency, dryRun, maxCostUsd, minPassRate } = flags;
-  const settings: RunSettings = { ...selectionOf(paths, flags), label, concurrency, dryRun, maxCostUsd, minPassRate };
+  const { label, concurrency, dryRun, maxCostUsd, minPassRate, baseline, metric, earlyStop } = flags;
+  const settings: RunSettings = {
+    ...selectionOf(paths, flags),
+    label,
+    concurrency,
+    dryRun,
+    maxCostUsd,
+    minPassRate,
+    baseline,
+    metric,
+    earlyStop,
+  };
   const suite = await loadSuite(settings);
   return withStore(flags, async (store) =>
     present(await watched(store, (context) => startRun(suite, settings, context)), store, flags),

@@ -1,3 +1,4 @@
+import type { Comparison, Saving, Side } from "./comparison.ts";
 import type { Bill } from "./spend.ts";
 import type { Fingerprints, Selection } from "./suite.ts";
 import type { Outcome, Slot } from "./trial.ts";
@@ -9,6 +10,10 @@ export interface RunSettings extends Selection {
   readonly dryRun?: boolean;
   readonly maxCostUsd?: number;
   readonly minPassRate?: number;
+  /** A file or a stored run to test against. */
+  readonly baseline?: string;
+  readonly metric?: string;
+  readonly earlyStop?: boolean;
 }
 
 export interface PlannedScenario extends Fingerprints {
@@ -43,6 +48,8 @@ export interface Plan {
   readonly targets: readonly PlannedTarget[];
   readonly judge?: { readonly model: string; readonly fingerprint: string };
   readonly notes: readonly string[];
+  /** A copy, so that the verdict stands when its source changes. */
+  readonly baseline?: Side;
   /** Only a dry run has one. */
   readonly estimate?: Estimate;
 }
@@ -103,6 +110,8 @@ export interface Result {
   readonly skip?: string;
   /** It was skipped only because the run ended early. */
   readonly unfinished?: boolean;
+  /** It went to the test against the baseline, so its own failure does not fail the run. */
+  readonly paired?: boolean;
   readonly trials: readonly Outcome[];
 }
 
@@ -136,4 +145,7 @@ export interface Report extends Summary {
   readonly run: Run;
   readonly plan: Plan;
   readonly results: readonly Result[];
+  readonly comparison?: Comparison;
+  /** Only a run whose repeats could stop early has one. */
+  readonly saving?: Saving;
 }

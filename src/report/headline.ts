@@ -1,10 +1,21 @@
 import type { Report } from "../core/run.ts";
 import { count, grouped, percent } from "../core/text.ts";
+import { verdictWords } from "./comparison.ts";
 
 /** The verdict in a sentence, the same in every format. */
-export function headline({ run, plan, status, totals }: Report): string {
+export function headline({ run, plan, status, totals, results, comparison }: Report): string {
   if (status === "planned") return `${count(plan.estimate?.trials ?? 0, "trial")} would run; nothing was called`;
   const { passed, failed, error, skipped } = totals.results;
+  if (comparison) {
+    const held = results.filter(({ paired, status }) => !paired && status === "failed").length;
+    return [
+      `${verdictWords(comparison.verdict)} against ${comparison.baseline}`,
+      held > 0 && `${count(held, "unpaired scenario")} failed`,
+      error > 0 && `${grouped(error)} could not be measured`,
+    ]
+      .filter(Boolean)
+      .join(", ");
+  }
   const noun = plan.targets.length > 1 ? "result" : "scenario";
   const parts = [`${grouped(passed)} of ${count(passed + failed + error + skipped, noun)} passed`];
   if (failed > 0) parts.push(`${grouped(failed)} failed`);
@@ -15,8 +26,8 @@ export function headline({ run, plan, status, totals }: Report): string {
 }
 
 /** What a reader must know before trusting the numbers. */
-export function caveats({ run, plan, status, totals, results }: Report): string[] {
-  const notes = [...plan.notes];
+export function caveats({ run, plan, status, totals, results, comparison }: Report): string[] {
+  const notes = [...plan.notes, ...(comparison?.notes ?? [])];
   const skips = new Map<string, number>();
   for (const { skip } of results) if (skip) skips.set(skip, (skips.get(skip) ?? 0) + 1);
   if (status !== "planned" && status !== "running") {

@@ -1,3 +1,4 @@
+import type { Comparison, Saving } from "../core/comparison.ts";
 import type { Estimate, Plan, Report, Result, RunStatus, Stop, Totals } from "../core/run.ts";
 import type { Score } from "../core/score.ts";
 import { costOf } from "../core/spend.ts";
@@ -25,6 +26,8 @@ export interface RunJson {
   readonly stop: Stop | null;
   readonly totals: Totals;
   readonly estimate?: Estimate;
+  readonly comparison?: Comparison;
+  readonly saving?: Saving;
   readonly notes: readonly string[];
   readonly plan: Pick<Plan, "scenarios" | "targets" | "judge">;
   readonly results: readonly ResultJson[];
@@ -33,7 +36,7 @@ export interface RunJson {
 /** `scores` are by `slotKey`. */
 export function runJson(report: Report, scores: ReadonlyMap<string, readonly Score[]>): RunJson {
   const { run, status, totals } = report;
-  const { estimate, notes, ...plan } = report.plan;
+  const { estimate, notes, baseline, ...plan } = report.plan;
   const trialJson = (outcome: Outcome): TrialJson => {
     const { scenario, target, ...trial } = outcome;
     return { ...trial, cost_usd: costOf(trial.spend), scores: scores.get(slotKey(outcome)) ?? [] };
@@ -49,6 +52,8 @@ export function runJson(report: Report, scores: ReadonlyMap<string, readonly Sco
     stop: run.stop,
     totals,
     estimate,
+    comparison: report.comparison,
+    saving: report.saving,
     notes,
     plan,
     results: report.results.map((result) => ({ ...result, trials: result.trials.map(trialJson) })),

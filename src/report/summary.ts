@@ -1,11 +1,13 @@
 import type { Estimate, Report, Result, ResultStatus, RunStatus } from "../core/run.ts";
 import { PAYERS } from "../core/spend.ts";
 import { count, dollars, duration, grouped } from "../core/text.ts";
-import { isFinal } from "../core/trial.ts";
+import { cellKey, isFinal } from "../core/trial.ts";
+import { comparisonDetail, savingSentence } from "./comparison.ts";
 import { caveats, headline } from "./headline.ts";
 import { indent, oneLine, paint, paragraphs, shellWord, table } from "./terminal.ts";
 
 const SHOWN_PROBLEMS = 10;
+const SHOWN_REGRESSIONS = 3;
 const SHOWN_ROWS = 30;
 const SHOWN_COLUMNS = 6;
 
@@ -23,11 +25,12 @@ export function statusWord(status: RunStatus): string {
 
 /** A run for the terminal: what went wrong first, and the verdict last. `command` is how to call us on this history. */
 export function summary(report: Report, command: (words: string) => string): string {
-  const { plan, status } = report;
+  const { plan, status, comparison, saving } = report;
   return paragraphs(
     problems(report, command),
-    plan.estimate ? estimate(plan.estimate) : grid(report),
+    plan.estimate ? estimate(plan.estimate) : comparison ? comparisonDetail(comparison) : grid(report),
     status !== "planned" && spending(report),
+    saving && savingSentence(saving),
     caveats(report)
       .map((note) => `${paint.yellow("note")} ${oneLine(note)}`)
       .join("\n"),
@@ -35,16 +38,31 @@ export function summary(report: Report, command: (words: string) => string): str
   );
 }
 
-function problems({ run, plan, results }: Report, command: (words: string) => string): string {
+/** A paired scenario's failure is news only when it is part of a regression. Those come worst first. */
+function regressions({ results, comparison }: Report): Result[] {
+  if (comparison?.verdict !== "regressed") return [];
+  const failed = new Map(
+    results.filter(({ status }) => status === "failed").map((result) => [cellKey(result), result]),
+  );
+  return comparison.targets.flatMap(({ target, verdict, moved }) => {
+    const worse =
+      verdict === "regressed" ? moved.filter(({ difference }) => difference < 0).slice(0, SHOWN_REGRESSIONS) : [];
+    return worse.flatMap(({ scenario }) => failed.get(cellKey({ scenario, target })) ?? []);
+  });
+}
+
+function problems(report: Report, command: (words: string) => string): string {
+  const { run, plan, results } = report;
   const troubled = [
-    ...results.filter(({ status }) => status === "failed"),
+    ...regressions(report),
+    ...results.filter(({ status, paired }) => status === "failed" && !paired),
     ...results.filter(({ status }) => status === "error"),
   ];
   const blocks = troubled.slice(0, SHOWN_PROBLEMS).map((result) => {
     const several = plan.targets.length > 1;
     const title = paint.bold(oneLine(result.scenario)) + (several ? ` on ${oneLine(result.target)}` : "");
     const tally =
-      result.requested > 1
+      result.requested > 1 && !result.paired
         ? paint.dim(`  ${result.successes} of ${result.requested} passed, ${result.required} needed`)
         : "";
     const reasons = result.trials.flatMap(({ error, reason }) =>
@@ -144,12 +162,14 @@ function verdict(report: Report): string {
     `run ${run.id}`,
   ];
   const word = paint.bold(statusWord(status).replace(status, status.toUpperCase()));
-  return `${word}  ${headline(report)}  ${paint.dim(facts.filter(Boolean).join(" · "))}`;
+  return `${word}  ${oneLine(headline(report))}  ${paint.dim(facts.filter(Boolean).join(" · "))}`;
 }
 
 function nextStep({ run, status, results }: Report, command: (words: string) => string): string | false {
   if (status === "running" || status === "planned") return false;
-  const resumable = run.stop || results.some(({ unfinished, trials }) => unfinished || !trials.every(isFinal));
+  const resumable =
+    run.stop ||
+    results.some(({ unfinished, trials, status }) => unfinished || (status === "error" && !trials.every(isFinal)));
   const cap = run.stop?.cause === "budget" ? " --max-cost-usd <more>" : "";
   return Boolean(resumable) && `To finish it: ${command(`resume ${run.id}${cap}`)}`;
 }

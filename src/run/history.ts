@@ -1,9 +1,24 @@
 import type { Report, Run, Summary } from "../core/run.ts";
+import { slotKey } from "../core/trial.ts";
 import type { Store } from "../store/store.ts";
 import { reportOf } from "../verdict/report.ts";
+import { isScorerMetric, type Measured } from "../verdict/samples.ts";
 
 export async function storedReport(store: Store, run: Run): Promise<Report> {
-  return reportOf(run, await store.runs.plan(run.id), await store.trials.outcomes(run.id));
+  return reportOf(run, await store.runs.plan(run.id), await outcomesOf(store, run));
+}
+
+/** A run's outcomes, with all that its verdict needs. */
+export function outcomesOf(store: Store, run: Run): Promise<Measured[]> {
+  return measuredOutcomes(store, run.id, isScorerMetric(run.settings.metric));
+}
+
+/** Scores are bulky, so they are read only for their `metrics`. */
+export async function measuredOutcomes(store: Store, runId: string, metrics: boolean): Promise<Measured[]> {
+  const outcomes = await store.trials.outcomes(runId);
+  if (!metrics) return outcomes;
+  const scores = await store.trials.scores(runId);
+  return outcomes.map((outcome) => ({ ...outcome, scores: scores.get(slotKey(outcome)) }));
 }
 
 /** Newest first. A run that never finished is summed up from the trials that it has. */

@@ -3,6 +3,7 @@ import { UsageError } from "../core/errors.ts";
 import type { Plan, Report, RunSettings } from "../core/run.ts";
 import type { Selection, Suite } from "../core/suite.ts";
 import type { Outcome } from "../core/trial.ts";
+import { outcomesOf } from "./history.ts";
 import { planOf } from "./plan.ts";
 import { conduct, type RunContext } from "./run.ts";
 
@@ -48,7 +49,7 @@ export async function resumeRun(
       suite,
       settings,
       plan,
-      open: async () => [await store.runs.reopen(run, settings, plan), await store.trials.outcomes(run.id)],
+      open: async () => [await store.runs.reopen(run, settings, plan), await outcomesOf(store, run)],
     },
     context,
   );

@@ -1,15 +1,21 @@
 import { setMaxListeners } from "node:events";
-import type { Plan, Report, Run, RunSettings, Stop } from "../core/run.ts";
+import { UsageError } from "../core/errors.ts";
+import type { Plan, Report, Run, RunSettings, Schedule, Stop } from "../core/run.ts";
 import type { Suite } from "../core/suite.ts";
 import type { Outcome } from "../core/trial.ts";
 import { HEARTBEAT_MS } from "../store/owner.ts";
 import type { Store } from "../store/store.ts";
+import { baselineTests } from "../verdict/baseline.ts";
 import { reportOf } from "../verdict/report.ts";
+import { isScorerMetric } from "../verdict/samples.ts";
 import { dispatch, type Progress } from "./dispatch.ts";
+import { earlyStop } from "./early-stop.ts";
 import { estimateOf } from "./estimate.ts";
+import { outcomesOf } from "./history.ts";
 import { type Crew, localCrew } from "./local.ts";
 import { planOf } from "./plan.ts";
 import { fixedRepeats } from "./schedule.ts";
+import { sequentialSchedule } from "./sequential.ts";
 
 const DEFAULT_CONCURRENCY = 8;
 
@@ -25,7 +31,7 @@ export interface RunContext {
 
 export async function startRun(suite: Suite, settings: RunSettings, context: RunContext): Promise<Report> {
   const { store, folder } = context;
-  const plan = planOf(suite, settings);
+  const plan = await withBaseline(planOf(suite, settings), settings, context);
   if (settings.dryRun) {
     const scenarios = plan.scenarios.map((scenario) => ({ ...scenario, skip: scenario.skip ?? "dry run" }));
     const dry = { ...plan, scenarios, estimate: await estimateOf(suite, plan) };
@@ -35,6 +41,25 @@ export async function startRun(suite: Suite, settings: RunSettings, context: Run
     { suite, settings, plan, open: async () => [await store.runs.create(folder, settings, plan), []] },
     context,
   );
+}
+
+async function withBaseline(plan: Plan, settings: RunSettings, { store, folder }: RunContext): Promise<Plan> {
+  if (settings.baseline === undefined) {
+    if (settings.metric === undefined) return plan;
+    throw new UsageError("--metric chooses what to test against a baseline. Give --baseline too.");
+  }
+  if (settings.earlyStop) throw new UsageError("A run with --baseline already stops early. Drop --early-stop.");
+  const { resolveSide } = await import("./reference.ts");
+  const metrics = isScorerMetric(settings.metric);
+  const baseline = await resolveSide(settings.baseline, { folder, metrics, history: (work) => work(store) });
+  // Pairing refuses a target or a metric that the baseline lacks.
+  baselineTests(plan, baseline, settings);
+  return { ...plan, baseline };
+}
+
+function scheduleOf(plan: Plan, settings: RunSettings, concurrency: number): Schedule {
+  if (plan.baseline) return sequentialSchedule(plan, baselineTests(plan, plan.baseline, settings), concurrency);
+  return settings.earlyStop ? earlyStop(plan) : fixedRepeats(plan);
 }
 
 export interface Undertaking {
@@ -74,12 +99,13 @@ async function work(
     if (state?.cancelled) cancel.abort();
   }, HEARTBEAT_MS);
   const limits = suite.targets.map(({ concurrency }) => concurrency ?? 0);
+  const concurrency = run.settings.concurrency ?? Math.max(DEFAULT_CONCURRENCY, ...limits);
   try {
     return await dispatch({
-      schedule: fixedRepeats(plan),
+      schedule: scheduleOf(plan, run.settings, concurrency),
       execute: crew.executor(run.id, signal),
       stored,
-      concurrency: run.settings.concurrency ?? Math.max(DEFAULT_CONCURRENCY, ...limits),
+      concurrency,
       targetConcurrency: new Map(suite.targets.map(({ name, concurrency }) => [name, concurrency])),
       maxCostUsd: run.settings.maxCostUsd,
       signal,
@@ -92,7 +118,7 @@ async function work(
 
 async function finish(started: Run, plan: Plan, stop: Stop | null, store: Store): Promise<Report> {
   const run = { ...started, finished_at: new Date().toISOString(), stop, running: false };
-  const report = reportOf(run, plan, await store.trials.outcomes(run.id));
+  const report = reportOf(run, plan, await outcomesOf(store, run));
   await store.runs.finish(run, { status: report.status, totals: report.totals });
   return report;
 }

@@ -20,6 +20,9 @@ const shape = {
   dryRun: z.boolean(),
   maxCostUsd: z.number().positive(),
   minPassRate: z.number().min(0).max(1),
+  baseline: z.string().min(1),
+  metric: z.string().min(1),
+  earlyStop: z.boolean(),
 } satisfies { [Key in keyof RunSettings]-?: z.ZodType<RunSettings[Key]> };
 
 const settingsSchema = z.strictObject(shape).partial();

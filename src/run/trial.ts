@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redact } from "../core/redact.ts";
 import { needsTarget, type Scenario } from "../core/suite.ts";
-import type { Outcome, Trial } from "../core/trial.ts";
+import type { Trial } from "../core/trial.ts";
+import type { Measured } from "../verdict/samples.ts";
 import { blocksJudge, trialVerdict } from "../verdict/trial.ts";
 import { blame, type TrialFault } from "./blame.ts";
 import { type Contestant, converse } from "./conversation.ts";
@@ -64,12 +65,12 @@ function endingOf({ nature, kind, message }: TrialFault): Ending {
   return { status: "error", cause: `${kind} error`, reason: message, error: { kind, message } };
 }
 
-async function commit(draft: Draft, ending: Ending, { redact, save }: TrialServices): Promise<Outcome> {
+async function commit(draft: Draft, ending: Ending, { redact, save }: TrialServices): Promise<Measured> {
   const outcome = redact(draft.outcome(ending));
   const whole = draft.trial(outcome);
   const trial = redact(whole);
   // A stream's events may hold a secret in pieces that no search would find.
   const leaky = trial.transcript.events !== whole.transcript.events && Array.isArray(trial.transcript.raw);
   await save(leaky ? { ...trial, transcript: { ...trial.transcript, raw: undefined } } : trial);
-  return outcome;
+  return { ...outcome, scores: trial.scores };
 }

@@ -1,13 +1,26 @@
+import type { Comparison } from "../core/comparison.ts";
 import type { Plan, Report, Result, Run, RunStatus, Totals } from "../core/run.ts";
 import { addBill, costOf, EMPTY_BILL } from "../core/spend.ts";
 import type { Outcome } from "../core/trial.ts";
 import { mean, reaches } from "../math/average.ts";
+import { baselineTests } from "./baseline.ts";
+import { againstBaseline, savingOf } from "./baseline-report.ts";
 import { resultsOf } from "./results.ts";
 
 export function reportOf(run: Run, plan: Plan, outcomes: readonly Outcome[]): Report {
-  const results = resultsOf(plan, outcomes);
-  const totals = totalsOf(results, outcomes);
-  return { run, plan, status: statusOf(run, results, totals), totals, results };
+  const judged = decided(run, plan, resultsOf(plan, outcomes));
+  const totals = totalsOf(judged.results, outcomes);
+  return { run, plan, status: statusOf(run, judged.results, judged.comparison), totals, ...judged };
+}
+
+function decided(
+  { id, settings }: Run,
+  plan: Plan,
+  results: Result[],
+): Pick<Report, "results" | "comparison" | "saving"> {
+  if (settings.dryRun) return { results };
+  if (plan.baseline) return againstBaseline(baselineTests(plan, plan.baseline, settings), `run ${id}`, results);
+  return settings.earlyStop ? { results, saving: savingOf(results, ({ requested }) => requested) } : { results };
 }
 
 const EXIT_CODES: Record<RunStatus, number> = {
@@ -45,12 +58,15 @@ export function totalsOf(results: readonly Result[], outcomes: readonly Outcome[
   };
 }
 
-function statusOf(run: Run, results: readonly Result[], totals: Totals): RunStatus {
+function statusOf(run: Run, results: readonly Result[], comparison: Comparison | undefined): RunStatus {
   if (run.settings.dryRun) return "planned";
   if (run.running) return "running";
   if (run.finished_at === null || run.stop?.cause === "interrupted") return "interrupted";
-  const { passed, failed, error } = totals.results;
-  if (error > 0) return "error";
-  if (run.stop || passed + failed === 0 || results.some(({ unfinished }) => unfinished)) return "incomplete";
-  return reaches(passed / (passed + failed), run.settings.minPassRate ?? 1) ? "passed" : "failed";
+  if (comparison?.verdict === "regressed") return "failed";
+  if (results.some(({ status }) => status === "error")) return "error";
+  const checked = results.filter(({ status }) => status !== "skipped");
+  if (run.stop || checked.length === 0 || results.some(({ unfinished }) => unfinished)) return "incomplete";
+  if (comparison?.verdict === "inconclusive") return "incomplete";
+  const held = checked.filter(({ paired }) => !paired).map(({ status }) => Number(status === "passed"));
+  return reaches(mean(held) ?? 1, run.settings.minPassRate ?? 1) ? "passed" : "failed";
 }

@@ -1,5 +1,5 @@
 import type { Declaration } from "../declare.ts";
-import { RUN_ARGUMENT, share, withLimits, withReport, withSelection } from "../flags.ts";
+import { METRIC_OPTION, RUN_ARGUMENT, share, withLimits, withReport, withSelection } from "../flags.ts";
 
 export const RUN_COMMANDS: readonly Declaration[] = [
   {
@@ -8,6 +8,7 @@ export const RUN_COMMANDS: readonly Declaration[] = [
     examples: [
       "run",
       "run --no-judge --tag smoke",
+      "run --baseline baseline.json",
       "run --model openai/gpt-5-mini,ollama/qwen3 --repeat 3 --max-cost-usd 2",
     ],
     takes: (command) =>
@@ -15,6 +16,9 @@ export const RUN_COMMANDS: readonly Declaration[] = [
         .option("--no-judge", "check with code only, and leave judged criteria out")
         .option("--dry-run", "store the plan and estimate its calls and cost; call nothing")
         .option("--min-pass-rate <share>", "pass when this share of the scenarios do (default: all)", share)
+        .option("--baseline <ref>", "test against a baseline file or a run, and stop once the verdict is settled")
+        .option(...METRIC_OPTION)
+        .option("--early-stop", "skip repeats that cannot change a scenario's verdict")
         .option("--label <name>", "a name to find this run by"),
     load: async () => (await import("../run.ts")).run,
   },

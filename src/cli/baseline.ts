@@ -1,0 +1,97 @@
+import type { Samples } from "../core/comparison.ts";
+import { UsageError } from "../core/errors.ts";
+import type { RunSettings } from "../core/run.ts";
+import { count, grouped } from "../core/text.ts";
+import { oneLine, paint, shellWord } from "../report/terminal.ts";
+import { rowsBeyond, unfitAsBaseline, upkeepOf } from "../run/baseline.ts";
+import { readBaseline, writeBaseline } from "../run/baseline-file.ts";
+import { runSide } from "../run/reference.ts";
+import type { ResumeSettings } from "../run/resume.ts";
+import { startRun } from "../run/run.ts";
+import { withStore } from "../store/store.ts";
+import { loadSuite } from "../suite/load.ts";
+import { named } from "../verdict/difference.ts";
+import { passes } from "../verdict/samples.ts";
+import { type SelectionFlags, selectionOf } from "./flags.ts";
+import { commandOn, type HistoryFlags, print, printJson, reserveStdout } from "./output.ts";
+import { present } from "./report.ts";
+import { watched } from "./run.ts";
+
+interface BaselineFlags extends SelectionFlags, HistoryFlags, ResumeSettings {
+  readonly all?: boolean;
+  readonly from?: string;
+}
+
+interface Update {
+  readonly recorded: readonly Samples[];
+  readonly kept: readonly Samples[];
+  readonly removed: number;
+  readonly run: string | null;
+}
+
+export async function baseline(file: string, paths: string[], flags: BaselineFlags): Promise<number> {
+  reserveStdout();
+  const existing = readBaseline(file);
+  if (flags.from !== undefined) {
+    if (paths.length > 0) throw new UsageError("--from takes its scenarios from the run, so name no suite with it.");
+    return adopt(file, existing, flags.from, flags);
+  }
+  const { concurrency, maxCostUsd } = flags;
+  const settings: RunSettings = { ...selectionOf(paths, flags), concurrency, maxCostUsd };
+  const { due, kept, removed } = upkeepOf(await loadSuite(settings), settings, existing, flags.all === true);
+  if (due.scenarios.length === 0) return save(file, { recorded: [], kept, removed, run: null }, flags);
+
+  return withStore(flags, async (store) => {
+    const report = await watched(store, (context) => startRun(due, settings, context));
+    const side = await runSide(store, report.run, true);
+    const unfit = unfitAsBaseline(side);
+    if (!unfit) return save(file, { recorded: rowsBeyond(kept, side.rows), kept, removed, run: report.run.id }, flags);
+    const code = await present(report, store, flags);
+    const later = commandOn(flags)(`baseline ${shellWord(file)} --from ${report.run.id}`);
+    process.stderr.write(`\nNothing was saved from this run: ${unfit}. Once it is complete: ${later}\n`);
+    return code;
+  });
+}
+
+function adopt(file: string, existing: readonly Samples[], reference: string, flags: HistoryFlags): Promise<number> {
+  return withStore({ ...flags, existing: true }, async (store) => {
+    const run = await store.runs.find(reference);
+    const side = await runSide(store, run, true);
+    const unfit = unfitAsBaseline(side);
+    if (unfit) throw new UsageError(`Run ${run.id} cannot be a baseline: ${unfit}.`);
+    const recorded = rowsBeyond([], side.rows);
+    return save(file, { recorded, kept: rowsBeyond(recorded, existing), removed: 0, run: run.id }, flags);
+  });
+}
+
+async function save(file: string, { recorded, kept, removed, run }: Update, flags: HistoryFlags): Promise<number> {
+  const changed = recorded.length + removed > 0;
+  if (changed) writeBaseline(file, [...kept, ...recorded]);
+  const trials = recorded.flatMap(({ samples }) => samples);
+  if (flags.json) {
+    await printJson({
+      format: 1,
+      file,
+      run,
+      recorded: recorded.length,
+      kept: kept.length,
+      removed,
+      trials: trials.length,
+    });
+    return 0;
+  }
+  const parts = [
+    recorded.length > 0 &&
+      `recorded ${count(recorded.length, "scenario")} (${grouped(passes({ samples: trials }))} of ${count(trials.length, "trial")} passed)`,
+    kept.length > 0 && `kept ${grouped(kept.length)}`,
+    removed > 0 && `removed ${grouped(removed)}`,
+  ];
+  const dead = [...new Set(recorded.filter((row) => passes(row) === 0).map(({ scenario }) => scenario))];
+  const lines = [
+    changed ? `${paint.bold(oneLine(file))}: ${parts.filter(Boolean).join(", ")}.` : `${oneLine(file)} is up to date.`,
+    dead.length > 0 && `${paint.yellow("note")} Never passed, so cannot show a drop: ${oneLine(named(dead))}.`,
+    changed && paint.dim(`Commit it, and test changes with: fairtrial run --baseline ${shellWord(file)}`),
+  ];
+  await print(lines.filter(Boolean).join("\n"));
+  return 0;
+}

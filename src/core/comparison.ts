@@ -1,0 +1,128 @@
+import type { Fingerprints } from "./suite.ts";
+
+/** What a comparison needs of one trial. */
+export interface Sample {
+  readonly success: boolean;
+  readonly score: number;
+  /** Keyed by `scorer.metric`. */
+  readonly metrics?: Readonly<Record<string, number>>;
+}
+
+/** One scenario's trials on one target. A CSV has no fingerprints, so its scenarios pair by name alone. */
+export interface Samples extends Partial<Fingerprints> {
+  readonly scenario: string;
+  readonly target: string;
+  /** The fingerprint of the judge, when one graded it. */
+  readonly judge?: string;
+  /** Its judged criteria were left out. */
+  readonly partial?: boolean;
+  readonly samples: readonly Sample[];
+  /** Trials that measured nothing, and so have no sample. */
+  readonly errors?: number;
+  /** The target's own, as means over the trials. */
+  readonly cost_usd?: number;
+  readonly latency_ms?: number;
+}
+
+/** One side of a comparison, whether it came from a stored run, a baseline file, a saved report or a CSV. */
+export interface Side {
+  /** As the user named it. */
+  readonly name: string;
+  readonly rows: readonly Samples[];
+  /** It holds one number a trial, which is a pass or else a score. */
+  readonly only?: "pass" | "score";
+  /** How often a scenario ran depended on how it went. */
+  readonly adaptive?: boolean;
+  /** Its run stopped before its schedule did. */
+  readonly unfinished?: boolean;
+}
+
+export type Verdict = "regressed" | "improved" | "no_regression" | "inconclusive";
+
+/** A mean over the paired scenarios, on each side. */
+export interface Change {
+  readonly baseline: number;
+  readonly candidate: number;
+  readonly difference: number;
+}
+
+export interface MovedScenario extends Change {
+  readonly scenario: string;
+  readonly baseline_passes: number;
+  readonly baseline_trials: number;
+  readonly candidate_passes: number;
+  readonly candidate_trials: number;
+  /** One-sided, in the direction that it moved, with Holm's correction for the scenarios that could have. */
+  readonly p_value: number;
+}
+
+/** `strict` is `require: all`. `unmeasured` means that a side has no usable trial, or lacks the metric. */
+export type UnpairedCause =
+  | "added"
+  | "removed"
+  | "edited"
+  | "checks_changed"
+  | "judge_changed"
+  | "partial"
+  | "errors"
+  | "unmeasured"
+  | "strict"
+  | "fixture";
+
+export interface Unpaired {
+  readonly scenario: string;
+  readonly cause: UnpairedCause;
+}
+
+export interface TargetComparison {
+  readonly baseline_target: string;
+  readonly target: string;
+  readonly verdict: Verdict;
+  /** Why, in a sentence or two. */
+  readonly reason: string;
+  readonly paired: number;
+  /** Of the paired scenarios. */
+  readonly trials: { readonly baseline: number; readonly candidate: number };
+  /** Trials that errored. They are never paired. */
+  readonly errors: { readonly baseline: number; readonly candidate: number };
+  /** The tested value, from 0 to 1. Null, like the rest, when there is nothing to take it from. */
+  readonly value: Change | null;
+  /** Of the difference in `value`, over scenarios like these. */
+  readonly interval: { readonly low: number; readonly high: number; readonly confidence: number } | null;
+  /** One-sided, in the direction of the difference. A sequential test has none. */
+  readonly p_value: number | null;
+  /** About the smallest drop in `value` that would be caught four times in five. Null when none would be. */
+  readonly detectable_drop: number | null;
+  readonly pass_rate: Change | null;
+  readonly mean_score: Change | null;
+  /** Of one trial. */
+  readonly cost_usd: Change | null;
+  readonly latency_ms: Change | null;
+  /** Scenarios that used to pass and now fail too steadily for chance. */
+  readonly broken: readonly string[];
+  /** Worst first. */
+  readonly moved: readonly MovedScenario[];
+  readonly unpaired: readonly Unpaired[];
+}
+
+export interface Comparison {
+  /** The gravest of the targets' verdicts. */
+  readonly verdict: Verdict;
+  readonly baseline: string;
+  readonly candidate: string;
+  /** `pass_and_score`, `pass`, `score` or `scorer.metric`. */
+  readonly metric: string;
+  readonly method: "fixed" | "sequential";
+  /** The candidate finished, and no trial that the verdict needed ended in an error. */
+  readonly complete: boolean;
+  readonly targets: readonly TargetComparison[];
+  readonly notes: readonly string[];
+}
+
+/** What stopping early saved against fixed repeats. It is negative when a close call took more trials. */
+export interface Saving {
+  readonly trials_run: number;
+  readonly trials_fixed: number;
+  /** At the mean cost of the trials that ran. Null when a price is unknown. */
+  readonly cost_saved_usd: number | null;
+}

@@ -1,0 +1,130 @@
+import type { Change, Comparison, Saving, TargetComparison, UnpairedCause, Verdict } from "../core/comparison.ts";
+import { count, dollars, duration, grouped, percent } from "../core/text.ts";
+import { named } from "../verdict/difference.ts";
+import { oneLine, paint, paragraphs, table } from "./terminal.ts";
+
+const SHOWN_WORSE = 10;
+const SHOWN_BETTER = 3;
+
+const VERDICTS: Record<Verdict, (text: string) => string> = {
+  regressed: paint.red,
+  improved: paint.green,
+  no_regression: paint.green,
+  inconclusive: paint.yellow,
+};
+
+const CAUSES: Record<UnpairedCause, string> = {
+  added: "new",
+  removed: "only in the baseline",
+  edited: "edited",
+  checks_changed: "gates or rubric changed",
+  judge_changed: "judge changed",
+  partial: "judged on one side only",
+  errors: "lost to errors",
+  unmeasured: "not measured on both sides",
+  strict: "require: all",
+  fixture: "reads only fixtures",
+};
+
+export function verdictWords(verdict: Verdict): string {
+  return verdict.replace("_", " ");
+}
+
+/** What `compare` prints: the evidence first, and the verdict last. */
+export function comparisonSummary(comparison: Comparison): string {
+  const { verdict, baseline, candidate, complete, notes } = comparison;
+  const word = paint.bold(VERDICTS[verdict](verdictWords(verdict).toUpperCase()));
+  const gap = complete ? "" : ", but the candidate was not fully measured";
+  return paragraphs(
+    comparisonDetail(comparison),
+    notes.map((note) => `${paint.yellow("note")} ${oneLine(note)}`).join("\n"),
+    `${word}  ${oneLine(candidate)} against ${oneLine(baseline)}${gap}`,
+  );
+}
+
+export function comparisonDetail({ targets, metric }: Comparison): string {
+  return paragraphs(
+    ...targets.map((target) => {
+      const names = [...new Set([target.baseline_target, target.target])].map((name) => oneLine(name, 60));
+      const title = `${paint.bold(names.join(" → "))}: ${VERDICTS[target.verdict](verdictWords(target.verdict))}.`;
+      return paragraphs(`${title} ${oneLine(target.reason)}`, changes(target, metric), moved(target), facts(target));
+    }),
+  );
+}
+
+function signed(value: number, format: (size: number) => string): string {
+  const size = format(Math.abs(value));
+  return /[1-9]/.test(size) ? `${value < 0 ? "-" : "+"}${size}` : size;
+}
+
+function points(share: number): string {
+  return (share * 100).toFixed(1);
+}
+
+function changes(target: TargetComparison, metric: string): string | false {
+  const { value, interval, pass_rate, mean_score, cost_usd, latency_ms } = target;
+  if (!value) return false;
+  const range =
+    interval &&
+    `${percent(interval.confidence)} interval ${signed(interval.low, points)} to ${signed(interval.high, points)}`;
+  const row = (label: string, change: Change | null, format: (value: number) => string, step = format): string[][] =>
+    change ? [[label, format(change.baseline), format(change.candidate), signed(change.difference, step)]] : [];
+  const share = (label: string, change: Change | null): string[][] =>
+    row(
+      label,
+      change,
+      (value) => percent(value, 1),
+      (size) => `${points(size)} points`,
+    );
+  const label =
+    { pass_and_score: "Pass and score", pass: "Pass rate", score: "Mean score" }[metric] ?? oneLine(metric, 40);
+  const rows = [
+    ["", "Baseline", "Candidate", "Change"],
+    [...share(label, value).flat(), paint.dim(range ?? "")],
+    ...(metric === "pass" ? [] : share("Pass rate", pass_rate)),
+    ...(metric === "score" ? [] : share("Mean score", mean_score)),
+    ...row("Cost a trial", cost_usd, dollars),
+    ...row("Latency", latency_ms, duration),
+  ];
+  return table(rows, [1, 2, 3]);
+}
+
+function moved({ moved, broken }: TargetComparison): string | false {
+  const worse = moved.filter(({ difference }) => difference < 0).slice(0, SHOWN_WORSE);
+  const better = moved.filter(({ difference }) => difference > 0).slice(-SHOWN_BETTER);
+  const rows = [...worse, ...better].map((scenario) => [
+    oneLine(scenario.scenario, 60),
+    `${scenario.baseline_passes}/${scenario.baseline_trials}`,
+    `${scenario.candidate_passes}/${scenario.candidate_trials}`,
+    signed(scenario.difference, points),
+    broken.includes(scenario.scenario) ? paint.red("broken") : "",
+  ]);
+  const hidden = moved.length - rows.length;
+  const more = hidden > 0 ? paint.dim(`\n… ${grouped(hidden)} more moved; --json lists them`) : "";
+  return rows.length > 0 && table([["Moved", "Baseline", "Candidate", "Points"], ...rows], [1, 2, 3]) + more;
+}
+
+function facts({ paired, trials, errors, p_value, detectable_drop, unpaired }: TargetComparison): string {
+  const sizes = `${grouped(trials.baseline)} trials against ${grouped(trials.candidate)}`;
+  const p = p_value === null ? "" : `, one-sided p ${p_value < 0.001 ? "< 0.001" : `= ${p_value.toFixed(3)}`}`;
+  const lines = [
+    paired > 0 && `Paired ${count(paired, "scenario")}: ${sizes}${p}.`,
+    detectable_drop !== null && `This suite can detect a drop of about ${points(detectable_drop)} points.`,
+    errors.baseline + errors.candidate > 0 &&
+      `Trials left out as errors: ${grouped(errors.baseline)} of the baseline's, ${grouped(errors.candidate)} of the candidate's.`,
+    ...Object.entries(CAUSES).map(([cause, words]) => {
+      const scenarios = unpaired.filter((item) => item.cause === cause).map(({ scenario }) => scenario);
+      return scenarios.length > 0 && `Not paired (${words}): ${oneLine(named(scenarios))}.`;
+    }),
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+export function savingSentence({ trials_run, trials_fixed, cost_saved_usd }: Saving): string {
+  const saved = trials_fixed - trials_run;
+  const money = cost_saved_usd ? ` (about ${dollars(Math.abs(cost_saved_usd))})` : "";
+  const against = `${count(trials_run, "trial")} ran, where fixed repeats take ${grouped(trials_fixed)}`;
+  return saved < 0
+    ? `${against}: ${grouped(-saved)} more${money} to settle it.`
+    : `${against}: ${grouped(saved)} saved${money}.`;
+}

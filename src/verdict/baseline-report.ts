@@ -1,0 +1,110 @@
+import type { Comparison, Samples, Saving, TargetComparison, Unpaired } from "../core/comparison.ts";
+import type { Result } from "../core/run.ts";
+import { addCost, costOf } from "../core/spend.ts";
+import { cellKey } from "../core/trial.ts";
+import { median, sum } from "../math/average.ts";
+import { canDetect, EXACT_LEVEL } from "../math/boundaries.ts";
+import { type BaselineTests, type TargetTest, verdictOf } from "./baseline.ts";
+import { detectableDrop, differenceOf, gravest } from "./difference.ts";
+import { requiredSuccesses } from "./results.ts";
+import { caveatsOf, samplesOf } from "./samples.ts";
+import { type Lane, THIN } from "./sequential.ts";
+
+/** Replays a run's results through fresh tests, so that `report` and `resume` reach the verdict that `run` did. */
+export function againstBaseline(
+  tests: BaselineTests,
+  candidate: string,
+  ordinary: readonly Result[],
+): { results: Result[]; comparison: Comparison; saving: Saving } {
+  for (const { trials } of ordinary) for (const trial of trials) tests.record(trial);
+  const cells = new Map(ordinary.map((result) => [cellKey(result), result]));
+  const lanes = new Map<string, { lane: Lane; lost: boolean; settled: boolean }>();
+  for (const [target, { test }] of tests.byTarget) {
+    const { finding } = test;
+    const lost = new Set(finding?.lost);
+    for (const lane of test.lanes) {
+      const state = { lane, lost: lane.lost || lost.has(lane), settled: finding !== undefined };
+      lanes.set(cellKey({ scenario: lane.recorded.scenario, target }), state);
+    }
+  }
+  const results = ordinary.map((result) => {
+    const state = lanes.get(cellKey(result));
+    return state ? pairedResult(result, state) : result;
+  });
+
+  const targets = [...tests.byTarget.values()].map((target) => compareTarget(tests, target, cells));
+  const notes = [...tests.notes, ...caveatsOf(tests.baseline)];
+  if ([...lanes.values()].some(({ lane }) => lane.baseline.length < THIN)) {
+    notes.push(`With under ${THIN} baseline trials, one broken scenario cannot be told from a flaky one.`);
+  }
+  const comparison: Comparison = {
+    verdict: gravest(targets),
+    baseline: tests.baseline.name,
+    candidate,
+    metric: tests.metric,
+    method: "sequential",
+    complete: results.every(({ status, unfinished }) => status !== "error" && !unfinished),
+    targets,
+    notes,
+  };
+  const saving = savingOf(results, (result) => lanes.get(cellKey(result))?.lane.repeats ?? result.requested);
+  return { results, comparison, saving };
+}
+
+/** A paired scenario has no fixed number of trials, so its status describes those it had. It decides nothing. */
+function pairedResult(ordinary: Result, { lost, settled }: { lost: boolean; settled: boolean }): Result {
+  const { scenario, target, trials, successes } = ordinary;
+  const requested = samplesOf({ scenario, target }, trials).samples.length;
+  const required = requiredSuccesses({ repeat: requested });
+  const scores = trials.flatMap(({ score }) => score ?? []);
+  const result = { scenario, target, median: median(scores), requested, required, successes, trials, paired: true };
+  if (lost && (ordinary.status === "error" || requested === 0)) return { ...ordinary, paired: true };
+  if (requested > 0) return { ...result, status: successes >= required ? "passed" : "failed" };
+  return {
+    ...result,
+    status: "skipped",
+    ...(settled ? { skip: "not needed for the verdict" } : { skip: "not finished", unfinished: true }),
+  };
+}
+
+/** Trials that an error or a stop cut off were not saved, so those scenarios count as they ran. */
+export function savingOf(results: readonly Result[], fixedRepeats: (result: Result) => number): Saving {
+  const trials = results.flatMap((result) => result.trials);
+  const cutOff = ({ status, unfinished, paired }: Result): boolean =>
+    status === "error" || unfinished === true || (status === "skipped" && !paired);
+  const trials_fixed = sum(results.map((result) => (cutOff(result) ? result.trials.length : fixedRepeats(result))));
+  const cost = trials.reduce<number | null>((total, { spend }) => addCost(total, costOf(spend)), 0);
+  const cost_saved_usd = cost && (cost / trials.length) * (trials_fixed - trials.length);
+  return { trials_run: trials.length, trials_fixed, cost_saved_usd };
+}
+
+function compareTarget(
+  { baseline, metric, byTarget }: BaselineTests,
+  { match, unpaired, test }: TargetTest,
+  cells: ReadonlyMap<string, Result>,
+): TargetComparison {
+  const { broken = [], doubtful = [] } = test.finding ?? {};
+  const failing = new Set([...broken, ...doubtful]);
+  const rowOf = ({ scenario }: Samples): Samples => {
+    const cell = { scenario, target: match.target };
+    return samplesOf(cell, cells.get(cellKey(cell))?.trials ?? []);
+  };
+  // Trials that ran ahead of the last look are left out, so that the figures do not depend on timing either.
+  const live = test.lanes.filter((lane) => !lane.lost);
+  const pairs = live.flatMap((lane) => {
+    const samples = failing.has(lane) ? lane.arrived.flatMap((sample) => sample ?? []) : lane.counted;
+    return samples.length > 0 ? { baseline: lane.recorded, candidate: { ...rowOf(lane.recorded), samples } } : [];
+  });
+  const lost = test.lanes.flatMap(({ lost, recorded }): Unpaired[] =>
+    lost ? [{ scenario: recorded.scenario, cause: rowOf(recorded).errors ? "errors" : "unmeasured" }] : [],
+  );
+  const ran = { ...match, candidate: match.candidate.map(rowOf) };
+  const view = { metric, confidence: 0.99, scoresOnly: baseline.only === "score" };
+  return {
+    ...verdictOf({ match, unpaired, test }, byTarget.size),
+    ...differenceOf(ran, { pairs, unpaired: [...unpaired, ...lost] }, view),
+    p_value: null,
+    detectable_drop: canDetect(live, byTarget.size) ? detectableDrop(live, EXACT_LEVEL / byTarget.size) : null,
+    broken: broken.map(({ recorded }) => recorded.scenario),
+  };
+}

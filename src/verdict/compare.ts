@@ -1,0 +1,117 @@
+import type { Comparison, MovedScenario, Side, TargetComparison, Verdict } from "../core/comparison.ts";
+import { reaches } from "../math/average.ts";
+import { holm } from "../math/holm.ts";
+import type { Tails } from "../math/permutation.ts";
+import {
+  collapseChance,
+  detectableDrop,
+  differenceOf,
+  gravest,
+  named,
+  powerless,
+  REASONS,
+  stratumOf,
+  tailsOf,
+  tooLittle,
+} from "./difference.ts";
+import { type Match, matchTargets, type Pair, pairScenarios, shortOf } from "./pairing.ts";
+import { caveatsOf, isFlaky, metricFor } from "./samples.ts";
+
+/** The chance of calling an unchanged candidate worse, over all its targets. Calling it better has the same. */
+const LEVEL = 0.05;
+/** One scenario decides the verdict alone only on stronger evidence. */
+const BROKEN_LEVEL = 0.01;
+/** The test is exact until more values than this vary. */
+const FEW = 120;
+
+/** Compares two finished sets of trials, scenario by scenario. */
+export function compareSides(baseline: Side, candidate: Side, asked?: string): Comparison {
+  const metric = metricFor([baseline, candidate], asked);
+  const { matches, notes } = matchTargets(baseline, candidate);
+  const view = {
+    metric,
+    confidence: baseline.adaptive || candidate.adaptive ? 0.99 : 0.95,
+    scoresOnly: baseline.only === "score" || candidate.only === "score",
+  };
+  const tested = matches.map((match) => {
+    const pairing = pairScenarios(match, metric, (row) => shortOf(row, metric));
+    const strata = pairing.pairs.map((pair) => stratumOf(pair, metric));
+    return { match, pairing, strata, tails: tailsOf(strata, FEW) };
+  });
+  const worse = holm(tested.map(({ tails }) => tails.worse));
+  const better = holm(tested.map(({ tails }) => tails.better));
+
+  const targets = tested.map(({ match, pairing, strata }, index): TargetComparison => {
+    const difference = differenceOf(match, pairing, view);
+    const tails = { worse: worse[index] ?? 1, better: better[index] ?? 1 };
+    const allFailed = strata.map((stratum) => ({ ...stratum, candidate: stratum.candidate.map(() => 0) }));
+    const level = LEVEL / matches.length;
+    const blind = reaches(level, tailsOf(allFailed, FEW).worse) ? undefined : powerless(strata);
+    const collapses = collapsesIn(pairing.pairs, difference.moved, matches.length);
+    const repeated = strata.map((stratum) => ({ ...stratum, repeats: stratum.candidate.length }));
+    return {
+      ...decide({ match, paired: strata.length, tails, blind, ...collapses }),
+      ...difference,
+      p_value: strata.length === 0 ? null : Math.min(tails.worse, tails.better),
+      detectable_drop: blind ? null : detectableDrop(repeated, level),
+      broken: collapses.broken,
+    };
+  });
+
+  notes.push(...caveatsOf(baseline), ...caveatsOf(candidate));
+  if (targets.some(({ paired, trials }) => paired > 0 && trials.baseline + trials.candidate === 2 * paired)) {
+    notes.push("With one trial a side, a scenario that broke looks the same as a flaky one. Repeats tell them apart.");
+  }
+  const complete = !candidate.unfinished && targets.every(({ errors }) => errors.candidate === 0);
+  const names = { baseline: baseline.name, candidate: candidate.name };
+  return { verdict: gravest(targets), ...names, metric, method: "fixed", complete, targets, notes };
+}
+
+export function comparisonExitCode({ verdict, complete }: Comparison): number {
+  if (verdict === "regressed") return 1;
+  return verdict === "inconclusive" || !complete ? 3 : 0;
+}
+
+interface Collapses {
+  readonly broken: readonly string[];
+  /** Too steady to dismiss, with too few trials to be sure. */
+  readonly doubtful: readonly string[];
+}
+
+/** Scenarios that went from always passing to always failing, which gains or noise elsewhere could hide. */
+function collapsesIn(pairs: readonly Pair[], moved: readonly MovedScenario[], targets: number): Collapses {
+  const steady = !pairs.some(({ baseline, candidate }) => isFlaky(baseline) || isFlaky(candidate));
+  const broken: string[] = [];
+  const doubtful: string[] = [];
+  for (const { scenario, baseline_passes, baseline_trials, candidate_passes, candidate_trials, p_value } of moved) {
+    if (baseline_passes < baseline_trials || candidate_passes > 0) continue;
+    // An agent that never wavers has had no other chances to do this by luck, so there is nothing to correct for.
+    const chance = targets * (steady ? collapseChance(baseline_trials, candidate_trials) : p_value);
+    if (chance <= BROKEN_LEVEL) broken.push(scenario);
+    else if (steady ? baseline_trials + candidate_trials > 2 : chance <= LEVEL) doubtful.push(scenario);
+  }
+  return { broken, doubtful };
+}
+
+interface Grounds extends Collapses {
+  readonly match: Match;
+  readonly paired: number;
+  readonly tails: Tails;
+  /** Why no drop could have been detected. */
+  readonly blind: string | undefined;
+}
+
+function decide({ match, paired, tails, blind, broken, doubtful }: Grounds): { verdict: Verdict; reason: string } {
+  if (broken.length > 0) return { verdict: "regressed", reason: `Broken outright: ${named(broken)}.` };
+  if (reaches(LEVEL, tails.worse)) return { verdict: "regressed", reason: REASONS.regressed };
+  const little = tooLittle(match, paired);
+  if (little) return { verdict: "inconclusive", reason: little };
+  if (doubtful.length > 0) {
+    const reason = `Always passed and now always fails: ${named(doubtful)}. More repeats would show whether by chance.`;
+    return { verdict: "inconclusive", reason };
+  }
+  if (reaches(LEVEL, tails.better)) return { verdict: "improved", reason: REASONS.improved };
+  return blind
+    ? { verdict: "inconclusive", reason: blind }
+    : { verdict: "no_regression", reason: REASONS.no_regression };
+}

@@ -1,0 +1,149 @@
+import type { Change, MovedScenario, Samples, TargetComparison, Unpaired, Verdict } from "../core/comparison.ts";
+import { count } from "../core/text.ts";
+import { mean, sum } from "../math/average.ts";
+import { normalTail } from "../math/distributions.ts";
+import { holm } from "../math/holm.ts";
+import { clamp, meanInterval, variance } from "../math/intervals.ts";
+import { type Stratum, shortfall } from "../math/mantel-haenszel.ts";
+import { passHatK } from "../math/pass-k.ts";
+import { exactTails, type Tails } from "../math/permutation.ts";
+import type { Match, Pair } from "./pairing.ts";
+import { passes, valueIn } from "./samples.ts";
+
+export type Difference = Omit<TargetComparison, "verdict" | "reason" | "p_value" | "detectable_drop" | "broken">;
+
+export function valuesOf({ samples }: Pick<Samples, "samples">, metric: string): number[] {
+  return samples.map((sample) => valueIn(sample, metric));
+}
+
+export function stratumOf({ baseline, candidate }: Pair, metric: string): Stratum {
+  return { baseline: valuesOf(baseline, metric), candidate: valuesOf(candidate, metric) };
+}
+
+/** Exact while at most `few` values vary, and by the normal approximation beyond. */
+export function tailsOf(strata: readonly Stratum[], few: number): Tails {
+  const exact = exactTails(strata, few);
+  if (exact) return exact;
+  const worse = normalTail(shortfall(strata).z);
+  return { worse, better: 1 - worse };
+}
+
+/** What changed, whichever test decides what it means. */
+export function differenceOf(
+  match: Match,
+  { pairs, unpaired }: { pairs: readonly Pair[]; unpaired: readonly Unpaired[] },
+  view: { metric: string; confidence: number; scoresOnly: boolean },
+): Difference {
+  const meanOf = (metric: string) => (row: Samples) => mean(valuesOf(row, metric));
+  const value = meanOf(view.metric);
+  const differences = pairs.map(({ baseline, candidate }) => (value(candidate) ?? 0) - (value(baseline) ?? 0));
+  const interval = meanInterval(differences, view.confidence);
+  const trials = (side: keyof Pair): number => sum(pairs.map((pair) => pair[side].samples.length));
+  const errors = (side: keyof Pair): number => sum(match[side].map((row) => row.errors ?? 0));
+  return {
+    baseline_target: match.baselineTarget,
+    target: match.target,
+    paired: pairs.length,
+    trials: { baseline: trials("baseline"), candidate: trials("candidate") },
+    errors: { baseline: errors("baseline"), candidate: errors("candidate") },
+    value: changeIn(pairs, value),
+    interval: interval && {
+      low: clamp(interval.low, -1, 1),
+      high: clamp(interval.high, -1, 1),
+      confidence: view.confidence,
+    },
+    pass_rate: view.scoresOnly ? null : changeIn(pairs, meanOf("pass")),
+    mean_score: changeIn(pairs, meanOf("score")),
+    cost_usd: changeIn(pairs, (row) => row.cost_usd ?? null),
+    latency_ms: changeIn(pairs, (row) => row.latency_ms ?? null),
+    moved: movedScenarios(pairs, view.metric),
+    unpaired,
+  };
+}
+
+/** Over the scenarios where both sides have the figure. */
+function changeIn(pairs: readonly Pair[], figure: (row: Samples) => number | null): Change | null {
+  const known = pairs.filter((pair) => figure(pair.baseline) !== null && figure(pair.candidate) !== null);
+  const baseline = mean(known.map((pair) => figure(pair.baseline) ?? 0));
+  const candidate = mean(known.map((pair) => figure(pair.candidate) ?? 0));
+  return baseline === null || candidate === null ? null : { baseline, candidate, difference: candidate - baseline };
+}
+
+export function movedScenarios(pairs: readonly Pair[], metric: string): MovedScenario[] {
+  // A scenario with the same value in every trial could not have raised a false alarm, so it needs no correction.
+  const varied = pairs.flatMap((pair) => {
+    const stratum = stratumOf(pair, metric);
+    return shortfall([stratum]).variance > 0 ? [{ pair, stratum, tails: tailsOf([stratum], 24) }] : [];
+  });
+  const adjusted = holm(varied.map(({ tails }) => Math.min(tails.worse, tails.better)));
+  return varied
+    .map(({ pair, stratum }, index) => {
+      const baseline = mean(stratum.baseline) ?? 0;
+      const candidate = mean(stratum.candidate) ?? 0;
+      return {
+        scenario: pair.candidate.scenario,
+        baseline,
+        candidate,
+        difference: candidate - baseline,
+        baseline_passes: passes(pair.baseline),
+        baseline_trials: pair.baseline.samples.length,
+        candidate_passes: passes(pair.candidate),
+        candidate_trials: pair.candidate.samples.length,
+        p_value: adjusted[index] ?? 1,
+      };
+    })
+    .filter(({ difference }) => Math.abs(difference) > 1e-9)
+    .sort((a, b) => a.difference - b.difference || a.p_value - b.p_value);
+}
+
+/** The chance that a scenario's only passes all fall in the baseline. */
+export function collapseChance(baselineTrials: number, candidateTrials: number): number {
+  return passHatK({ successes: baselineTrials, trials: baselineTrials + candidateTrials }, baselineTrials);
+}
+
+/**
+ * About the drop that is caught four times in five with `repeats` candidate trials a scenario. A baseline with no
+ * noise would put that at 0, so it is never less than the share of scenarios that must collapse to reach `level`.
+ */
+export function detectableDrop(strata: readonly (Stratum & { readonly repeats: number })[], level: number): number {
+  const noise = strata.map(({ baseline, candidate, repeats }) => {
+    const within = variance(baseline.length > 1 ? baseline : baseline.concat(candidate));
+    return within * (1 / baseline.length + 1 / repeats);
+  });
+  const evidence = mean(strata.map(({ baseline, repeats }) => Math.log(collapseChance(baseline.length, repeats))));
+  const collapses = Math.max(1, Math.ceil(Math.log(level) / (evidence ?? 0) - 1e-9));
+  return Math.min(1, Math.max(2.5 * Math.sqrt(sum(noise)), collapses) / strata.length);
+}
+
+/** Why what paired is too little to vouch for the candidate, if it is. `held` scenarios are measured another way. */
+export function tooLittle(match: Match, paired: number, held = 0): string | undefined {
+  const possible = Math.min(match.baseline.length, match.candidate.length) - held;
+  if (paired === 0) return "No scenario could be paired, so nothing was compared.";
+  if (paired * 2 < possible) return `Only ${paired} of ${count(possible, "scenario")} could be paired.`;
+  const errors = sum(match.candidate.map((row) => row.errors ?? 0));
+  const trials = errors + sum(match.candidate.map((row) => row.samples.length));
+  return errors * 10 > trials ? `${errors} of the candidate's ${count(trials, "trial")} ended in errors.` : undefined;
+}
+
+/** Why even a candidate that failed every trial would not have been caught. */
+export function powerless(strata: readonly Stratum[]): string {
+  return strata.every(({ baseline }) => sum(baseline) === 0)
+    ? "The baseline failed every trial, so no drop could show."
+    : "Too few trials to show a drop: failing every one could still be chance. Add scenarios or repeats.";
+}
+
+export function named(scenarios: readonly string[]): string {
+  const more = scenarios.length > 5 ? ` and ${scenarios.length - 5} more` : "";
+  return scenarios.slice(0, 5).join(", ") + more;
+}
+
+export const REASONS = {
+  regressed: "The candidate is worse by more than chance explains.",
+  improved: "The candidate is better by more than chance explains.",
+  no_regression: "No drop beyond what chance explains.",
+} as const;
+
+export function gravest(targets: readonly { readonly verdict: Verdict }[]): Verdict {
+  const order = ["regressed", "inconclusive", "improved"] as const;
+  return order.find((verdict) => targets.some((target) => target.verdict === verdict)) ?? "no_regression";
+}

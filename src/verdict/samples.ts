@@ -1,0 +1,138 @@
+import type { Sample, Samples, Side } from "../core/comparison.ts";
+import { UsageError } from "../core/errors.ts";
+import type { Plan, PlannedScenario } from "../core/run.ts";
+import type { Score } from "../core/score.ts";
+import { didYouMean } from "../core/suggest.ts";
+import { quote } from "../core/text.ts";
+import type { Outcome } from "../core/trial.ts";
+import { mean } from "../math/average.ts";
+
+/** An outcome, with its scorers' metrics where they were kept. */
+export type Measured = Outcome & { readonly scores?: readonly Pick<Score, "scorer" | "score" | "metrics">[] };
+
+/** The default: one test then sees both more failures and a slide in scores that stays above the threshold. */
+const PASS_AND_SCORE = "pass_and_score";
+const WHOLE_TRIAL = [PASS_AND_SCORE, "pass", "score"];
+
+/** Nothing for a trial that measured nothing. A timeout or a byte cap is the target's doing, so it is a failure. */
+export function sampleOf(outcome: Measured, negative: boolean | undefined): Sample | undefined {
+  if (outcome.error?.kind === "resource") return { success: false, score: 0 };
+  const { success, score, scores } = outcome;
+  if (score === null || (outcome.status !== "passed" && outcome.status !== "failed")) return undefined;
+  // A negative scenario succeeds by scoring badly, so its score and metrics point the wrong way.
+  if (negative) return { success, score: Number(success) };
+  const metrics = scores?.flatMap(({ scorer, metrics = {} }) =>
+    Object.entries(metrics).map(([name, value]) => [`${scorer}.${name}`, value] as const),
+  );
+  return metrics?.length ? { success, score, metrics: Object.fromEntries(metrics) } : { success, score };
+}
+
+/** What a planned scenario must share with a recorded one for the two to pair. */
+export function identityOf(scenario: PlannedScenario, target: string, judge: Plan["judge"]): Omit<Samples, "samples"> {
+  return {
+    scenario: scenario.id,
+    target,
+    input: scenario.input,
+    checks: scenario.checks,
+    ...(scenario.judged && judge && { judge: judge.fingerprint }),
+    ...(scenario.partial && { partial: true }),
+  };
+}
+
+export function samplesOf(
+  identity: Omit<Samples, "samples">,
+  trials: readonly Measured[],
+  negative?: boolean,
+): Samples {
+  const samples: Sample[] = [];
+  const costs: (number | null)[] = [];
+  const latencies: number[] = [];
+  let errors = 0;
+  for (const trial of trials) {
+    const sample = sampleOf(trial, negative);
+    if (sample === undefined) {
+      if (trial.status === "error") errors++;
+      continue;
+    }
+    samples.push(sample);
+    if (trial.spend.target.calls > 0) costs.push(trial.spend.target.cost_usd);
+    if (trial.latency_ms !== null) latencies.push(trial.latency_ms);
+  }
+  const cost_usd = costs.every((cost) => cost !== null) ? (mean(costs) ?? undefined) : undefined;
+  return { ...identity, samples, errors, cost_usd, latency_ms: mean(latencies) ?? undefined };
+}
+
+/** A run's results as rows. Scenarios that were never meant to run are left out. */
+export function rowsOf(
+  plan: Pick<Plan, "scenarios" | "judge">,
+  results: readonly { readonly scenario: string; readonly target: string; readonly trials: readonly Measured[] }[],
+): Samples[] {
+  const scenarios = new Map(plan.scenarios.map((scenario) => [scenario.id, scenario]));
+  return results.flatMap(({ scenario: id, target, trials }) => {
+    const scenario = scenarios.get(id);
+    if (!scenario || scenario.skip !== undefined) return [];
+    return samplesOf(identityOf(scenario, target, plan.judge), trials, scenario.negative);
+  });
+}
+
+export function caveatsOf({ name, adaptive, unfinished }: Side): string[] {
+  return [
+    ...(adaptive ? [`Repeats in ${name} stopped early, which biases it a little. Fixed repeats compare cleanly.`] : []),
+    ...(unfinished ? [`Some trials are missing from ${name}, which did not finish.`] : []),
+  ];
+}
+
+/** Whether a metric comes from one scorer, and so needs the trials' scores as well as their outcomes. */
+export function isScorerMetric(metric: string | undefined): boolean {
+  return metric !== undefined && !WHOLE_TRIAL.includes(metric);
+}
+
+/** Whether a scenario has anything to say on this metric. */
+export function measures({ samples }: Samples, metric: string): boolean {
+  return samples.some((sample) => !isScorerMetric(metric) || sample.metrics?.[metric] !== undefined);
+}
+
+/** A trial that failed before a metric was taken scores 0 on it: missing evidence never helps. */
+export function valueIn({ success, score, metrics }: Sample, metric: string): number {
+  if (metric === PASS_AND_SCORE) return (Number(success) + score) / 2;
+  if (metric === "pass") return Number(success);
+  return metric === "score" ? score : (metrics?.[metric] ?? 0);
+}
+
+/** The metric to test: the one asked for, if these sides can give it, or else the fullest that they all have. */
+export function metricFor(sides: readonly Side[], asked: string | undefined): string {
+  const unmarked = sides.find(({ only }) => only === "score");
+  if (asked === undefined) return (unmarked ?? sides.find(({ only }) => only))?.only ?? PASS_AND_SCORE;
+  if (unmarked && asked !== "score") {
+    throw new UsageError(`${unmarked.name} holds scores alone, so it has no ${quote(asked)}. Use --metric score.`);
+  }
+  if (isScorerMetric(asked)) for (const side of sides) checkMetric(side, asked);
+  return asked;
+}
+
+function checkMetric({ name, rows }: Side, metric: string): void {
+  const taken = rows.flatMap(({ samples }) => samples.map((sample) => sample.metrics ?? {}));
+  const known = [...new Set(["pass", "score", ...taken.flatMap(Object.keys)])];
+  if (!known.includes(metric)) {
+    const choices = didYouMean(metric, known) || ` It has ${known.join(", ")}.`;
+    throw new UsageError(`--metric: ${name} has no metric ${quote(metric)}.${choices}`);
+  }
+  const stray = taken.map((metrics) => metrics[metric] ?? 0).find((value) => value < 0 || value > 1);
+  if (stray !== undefined) {
+    throw new UsageError(
+      `--metric: ${metric} is ${stray} in ${name}. Choose one that runs from 0 (worst) to 1 (best).`,
+    );
+  }
+}
+
+export function passes({ samples }: Pick<Samples, "samples">): number {
+  let total = 0;
+  for (const { success } of samples) if (success) total++;
+  return total;
+}
+
+/** It both passed and failed on one version of the agent. */
+export function isFlaky(row: Pick<Samples, "samples">): boolean {
+  const passed = passes(row);
+  return passed > 0 && passed < row.samples.length;
+}

@@ -1,0 +1,166 @@
+import type { Sample, Samples } from "../core/comparison.ts";
+import { type Look, look, type Progress } from "../math/boundaries.ts";
+import { LONGEST_STREAK, type Streaks, streaksFor } from "../math/streak.ts";
+import { valuesOf } from "./difference.ts";
+import { isFlaky, passes, valueIn } from "./samples.ts";
+
+/** A scenario under test. */
+export interface Lane extends Progress {
+  readonly recorded: Samples;
+  /** By trial, from 0, as they arrive. Null is a trial that measured nothing. */
+  readonly arrived: (Sample | null | undefined)[];
+  /** The samples that looks have counted, whose values are `candidate`. */
+  readonly counted: Sample[];
+  readonly candidate: number[];
+  /** A trial measured nothing, so the scenario has left the test. */
+  lost: boolean;
+}
+
+/** A scenario that used to pass and has not yet. It runs until it does, or has failed `streak` times. */
+interface Suspect {
+  readonly lane: Lane;
+  readonly streak: number;
+  /** What so many failures amount to. A `hint` counts only if nothing else shows the agent to be flaky. */
+  readonly weight: "proof" | "doubt" | "hint";
+}
+
+export interface Finding {
+  /** Nothing when every scenario was lost. */
+  readonly look: Look | undefined;
+  readonly broken: readonly Lane[];
+  /** They never passed, but the baseline is too thin to rule out chance. */
+  readonly doubtful: readonly Lane[];
+  /** A trial that the test needed from them measured nothing. */
+  readonly lost: readonly Lane[];
+}
+
+const BLOCKS = 4;
+/** A baseline with fewer trials can never prove one scenario broken. */
+export const THIN = 3;
+const THIN_STREAK = 5;
+
+/**
+ * One target's sequential test. Trials are laid out round after round, and a look counts whole blocks of them in
+ * that order. What it finds therefore depends on the outcomes alone, never on which came back first.
+ */
+export class SequentialTest {
+  readonly lanes: readonly Lane[];
+  readonly #byScenario: ReadonlyMap<string, Lane>;
+  readonly #metric: string;
+  readonly #tests: number;
+  #block = 0;
+  /** Places in the layout: all before the first are counted, and all before the second have arrived. */
+  #counted = 0;
+  #arrived = 0;
+  #look: Look | undefined;
+  /** Set once the looks are over. */
+  #suspects: readonly Suspect[] | undefined;
+
+  /** `scenarios` are in the order to run them, and `tests` is how many such tests share the run's false alarms. */
+  constructor(scenarios: readonly { recorded: Samples; repeats: number }[], metric: string, tests: number) {
+    this.lanes = scenarios.map(({ recorded, repeats }) => {
+      const baseline = valuesOf(recorded, metric);
+      return { recorded, repeats, baseline, candidate: [], arrived: [], counted: [], lost: false };
+    });
+    this.#byScenario = new Map(this.lanes.map((lane) => [lane.recorded.scenario, lane]));
+    this.#metric = metric;
+    this.#tests = tests;
+    if (scenarios.length === 0) this.#suspects = [];
+  }
+
+  has(scenario: string): boolean {
+    return this.#byScenario.has(scenario);
+  }
+
+  /** The trial at a place in the layout. */
+  at(place: number): { lane: Lane; trial: number } {
+    return { lane: this.lanes[place % this.lanes.length] as Lane, trial: Math.floor(place / this.lanes.length) + 1 };
+  }
+
+  /** The place before which every trial is needed for the next look, or nothing once the looks are over. */
+  get needed(): number | undefined {
+    return this.#suspects ? undefined : Math.ceil((this.lanes.length * (this.#block + 1)) / BLOCKS);
+  }
+
+  /** The trial that each unsettled suspect needs next. */
+  get reruns(): { lane: Lane; trial: number }[] {
+    const open = (this.#suspects ?? []).filter((suspect) => awaited(suspect) === undefined);
+    return open.map(({ lane }) => ({ lane, trial: leadingFailures(lane) + 1 }));
+  }
+
+  /** Nothing until the test is settled. */
+  get finding(): Finding | undefined {
+    const suspects = this.#suspects;
+    if (!suspects || this.reruns.length > 0) return undefined;
+    const failing = suspects.filter(({ lane, streak }) => leadingFailures(lane) >= streak);
+    const steady = failing.length === suspects.length;
+    const lanes = (weight: Suspect["weight"]): Lane[] =>
+      failing.filter((suspect) => suspect.weight === weight).map(({ lane }) => lane);
+    const cutShort = suspects.filter((suspect) => awaited(suspect) === null).map(({ lane }) => lane);
+    return {
+      look: this.#look,
+      broken: lanes("proof"),
+      doubtful: [...lanes("doubt"), ...(steady ? lanes("hint") : [])],
+      lost: [...this.lanes.filter(({ lost }) => lost), ...cutShort],
+    };
+  }
+
+  record(scenario: string, trial: number, sample: Sample | undefined): void {
+    const lane = this.#byScenario.get(scenario);
+    if (lane === undefined) return;
+    lane.arrived[trial - 1] = sample ?? null;
+    for (let end = this.needed; end !== undefined && this.#hasArrived(end); end = this.needed) this.#lookAt(end);
+  }
+
+  #hasArrived(end: number): boolean {
+    for (; this.#arrived < end; this.#arrived++) {
+      const { lane, trial } = this.at(this.#arrived);
+      if (!lane.lost && lane.arrived[trial - 1] === undefined) return false;
+    }
+    return true;
+  }
+
+  #lookAt(end: number): void {
+    this.#block++;
+    for (; this.#counted < end; this.#counted++) {
+      const { lane, trial } = this.at(this.#counted);
+      const sample = lane.arrived[trial - 1];
+      if (sample && !lane.lost) {
+        lane.counted.push(sample);
+        lane.candidate.push(valueIn(sample, this.#metric));
+      } else lane.lost = true;
+    }
+    const live = this.lanes.filter((lane) => !lane.lost);
+    this.#look = live.length > 0 ? look(live, this.#tests) : undefined;
+    if (this.#look === undefined || this.#look.outcome === "worse") this.#suspects = [];
+    else if (this.#look.outcome) this.#suspects = suspectsAmong(live, this.lanes.length * this.#tests);
+  }
+}
+
+function leadingFailures({ arrived }: Lane): number {
+  let failures = 0;
+  while (arrived[failures]?.success === false) failures++;
+  return failures;
+}
+
+/** The trial that ends a suspect's failures, or the one that completes its streak. */
+function awaited({ lane, streak }: Suspect): Sample | null | undefined {
+  return lane.arrived[Math.min(leadingFailures(lane), streak - 1)];
+}
+
+/** One broken scenario barely moves a suite's mean, so those that have not passed yet get a check of their own. */
+function suspectsAmong(lanes: readonly Lane[], scenarios: number): Suspect[] {
+  const flaky = lanes.some(({ recorded, counted }) => isFlaky(recorded) || isFlaky({ samples: counted }));
+  const streaks = new Map<number, Streaks>();
+  return lanes.flatMap((lane): Suspect[] => {
+    const trials = lane.baseline.length;
+    const failed = trials - passes(lane.recorded);
+    if (failed > 1 || passes({ samples: lane.counted }) > 0) return [];
+    if (trials < THIN) return failed > 0 || flaky ? [] : [{ lane, streak: THIN_STREAK, weight: "hint" }];
+    const { perfect, nearPerfect } = streaks.get(trials) ?? streaksFor(trials, scenarios);
+    streaks.set(trials, { perfect, nearPerfect });
+    const streak = failed === 0 ? perfect : nearPerfect;
+    if (streak === undefined) return [];
+    return [{ lane, streak: Math.min(streak, LONGEST_STREAK), weight: streak > LONGEST_STREAK ? "doubt" : "proof" }];
+  });
+}
