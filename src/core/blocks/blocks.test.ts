@@ -53,3 +53,8 @@ test("exact JSON changes nothing but integers that a double would round", () => 
     { seed: 1 },
   );
 });
+
+test("a call written without its `function` wrapper keeps its name and arguments", () => {
+  const message = { role: "assistant", tool_calls: [{ id: "1", name: "refund", args: { id: 17 } }] };
+  expect(readOpenAiMessage(message)).toEqual([{ type: "tool_call", id: "1", name: "refund", args: { id: 17 } }]);
+});

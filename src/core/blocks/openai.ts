@@ -23,14 +23,19 @@ export function readOpenAiMessage(value: unknown): TranscriptEvent[] {
   const events: TranscriptEvent[] = [];
   addText(events, roleOf(message.role ?? "assistant"), textOf(message.content) || stringOf(message.refusal));
   for (const call of recordsOf(message.tool_calls))
-    events.push(callOf(call.id, fieldsOf(call.function ?? call.custom)));
+    events.push(callOf(call.id, fieldsOf(call.function ?? call.custom ?? call)));
   const older = fieldsOf(message.function_call);
   if (older.name !== undefined) events.push(callOf(older.name, older));
   return events;
 }
 
 function callOf(id: unknown, tool: Fields): ToolCallEvent {
-  return { type: "tool_call", id: stringOf(id), name: stringOf(tool.name), args: argsOf(tool.arguments ?? tool.input) };
+  return {
+    type: "tool_call",
+    id: stringOf(id),
+    name: stringOf(tool.name),
+    args: argsOf(tool.arguments ?? tool.input ?? tool.args),
+  };
 }
 
 /** The `usage` of a Chat Completions or Responses reply. Undefined when it holds no count. */
