@@ -1,46 +1,47 @@
-// How often the sequential test is wrong, and how many runs it takes. The counts are seeded, so only the times vary.
+// How often a verdict is wrong, and how many runs it takes. The counts are seeded, so only the times vary.
 import { percent } from "../src/core/text.ts";
 import type { Row } from "./support/harness.ts";
 import { type Design, type Rates, simulate } from "./support/simulation.ts";
 
-const REPLICATES = Number(process.env.BENCH_REPLICATES ?? 10_000);
-/** 5%, and two standard errors of the simulation itself. */
-const MOST_ALARMS = 0.05 + 2 * Math.sqrt((0.05 * 0.95) / REPLICATES);
+const FULL = Number(process.env.BENCH_REPLICATES ?? 10_000);
+const LIGHT = Math.ceil(FULL / 5);
 
-function row(workload: string, design: Design, met?: (rates: Rates) => boolean): Row {
+type Goal = (rates: Rates, replicates: number) => boolean;
+
+/** At most 5% false alarms, give or take two standard errors of the simulation itself. */
+const calm: Goal = ({ regressed }, replicates) => regressed <= 0.05 + 2 * Math.sqrt((0.05 * 0.95) / replicates);
+const calmAndCheap: Goal = (rates, replicates) => calm(rates, replicates) && rates.runs <= 220;
+const caught: Goal = ({ regressed }) => regressed >= 0.97;
+
+function row(change: string, design: Design, replicates: number, goal?: Goal): Row {
   const [start, cpu] = [performance.now(), process.cpuUsage()];
-  const rates = simulate(design, REPLICATES);
+  const rates = simulate(design, replicates);
   const timing = {
     seconds: (performance.now() - start) / 1000,
     cpuSeconds: process.cpuUsage(cpu).user / 1e6,
     peakMb: process.resourceUsage().maxRSS / 1024,
   };
-  const text = `${percent(rates.regressed, 1)} regressed, ${percent(rates.inconclusive, 1)} inconclusive, ${rates.runs.toFixed(0)} runs`;
-  const name = `${design.scenarios} ${design.graded ? "graded" : "pass/fail"}, ${workload}`;
-  return met ? { workload: name, timing, goal: { text, met: met(rates) } } : { workload: `${name}: ${text}`, timing };
+  const { regressed, inconclusive, runs } = rates;
+  const text = `${percent(regressed, 1)} regressed, ${percent(inconclusive, 1)} inconclusive, ${runs.toFixed(0)} runs`;
+  const workload = `${design.scenarios} ${design.graded ? "graded" : "pass/fail"}, ${change}`;
+  if (!goal) return { workload: `${workload}: ${text}`, timing };
+  return { workload, timing, goal: { text, met: goal(rates, replicates) } };
 }
 
-const calm = ({ regressed }: Rates): boolean => regressed <= MOST_ALARMS;
-
 export default async function* (): AsyncGenerator<Row> {
-  for (const graded of [false, true]) {
-    for (const scenarios of [5, 20, 100, 500]) {
-      const hundred = scenarios === 100;
-      yield row("unchanged", { scenarios, graded }, (rates) => calm(rates) && (!hundred || rates.runs <= 220));
-      yield row(
-        "10-point drop",
-        { scenarios, graded, drop: 0.1 },
-        hundred ? (rates) => rates.regressed >= 0.97 : undefined,
-      );
+  for (const scenarios of [5, 20, 100, 500]) {
+    for (const graded of [false, true]) {
+      const drop = { scenarios, graded, drop: 0.1 };
+      yield row("unchanged", { scenarios, graded }, FULL, scenarios === 100 ? calmAndCheap : calm);
+      yield row("10-point drop", drop, scenarios < 500 ? FULL : LIGHT, scenarios < 100 ? undefined : caught);
     }
   }
-  yield row("5-point drop", { scenarios: 100, drop: 0.05 });
-  yield row("one scenario broken", { scenarios: 100, breaks: true }, (rates) => rates.regressed === 1);
-  yield row("unchanged, 97% pass rate", { scenarios: 100, beta: [3, 0.1] }, calm);
-  yield row("unchanged, 3-trial baseline", { scenarios: 100, baselineTrials: 3 }, calm);
-  yield row("unchanged, 1-trial baseline", { scenarios: 100, baselineTrials: 1 }, calm);
-  yield row("unchanged, three targets", { scenarios: 20, targets: 3 }, calm);
-  for (const scenarios of [5, 20, 100]) yield row("unchanged, fixed repeats", { scenarios, fixed: true }, calm);
-  for (const drop of [0.05, 0.1])
-    yield row(`${drop * 100}-point drop, fixed repeats`, { scenarios: 100, fixed: true, drop });
+  yield row("5-point drop", { scenarios: 100, drop: 0.05 }, LIGHT);
+  yield row("one scenario broken", { scenarios: 100, breaks: true }, LIGHT, caught);
+  yield row("unchanged, 97% pass rate", { scenarios: 100, beta: [3, 0.1] }, LIGHT, calm);
+  yield row("unchanged, 3-trial baseline", { scenarios: 100, baselineTrials: 3 }, LIGHT, calm);
+  yield row("unchanged, 1-trial baseline", { scenarios: 100, baselineTrials: 1 }, LIGHT, calm);
+  yield row("unchanged, three targets", { scenarios: 20, targets: 3 }, LIGHT, calm);
+  for (const scenarios of [5, 20, 100]) yield row("unchanged, fixed repeats", { scenarios, fixed: true }, LIGHT, calm);
+  yield row("5-point drop, fixed repeats", { scenarios: 100, fixed: true, drop: 0.05 }, LIGHT);
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { packageFile } from "../src/system/package.ts";
 import { project } from "./support/cli.ts";
@@ -16,4 +17,10 @@ test("the example's gates catch the buggy agent, on refunds over $2 and nowhere 
     expect(failure).toMatchObject({ target: "buggy", status: "failed", scenario: expect.stringMatching(/^refund/) });
   }
   expect(code).toBe(1);
+});
+
+test("npm start passes the example agent, calls its buggy variant a regression, and exits 0", () => {
+  const options = { cwd: project().folder, env: { PATH: process.env.PATH }, encoding: "utf8", stdio: "pipe" };
+  const story = execFileSync(process.execPath, [packageFile("scripts", "start.mjs")], options);
+  expect(story).toMatch(/PASSED +no regression.*✗ refund.*FAILED +regressed/s);
 });

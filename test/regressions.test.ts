@@ -122,6 +122,11 @@ describe("run --baseline", () => {
     }
     expect(calls()).toEqual([]);
   });
+
+  test("estimates a dry run at the baseline's repeats", async () => {
+    const { json } = await recorded(5);
+    expect(await json([...GATE, "--dry-run"])).toMatchObject({ code: 0, json: { estimate: { trials: 25 } } });
+  });
 });
 
 test("--early-stop skips the third trial when two agree, and says what that saved", async () => {

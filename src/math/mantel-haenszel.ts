@@ -1,5 +1,4 @@
 import { sum } from "./average.ts";
-import { variance } from "./intervals.ts";
 
 /** One scenario's trial values on each side. */
 export interface Stratum {
@@ -21,12 +20,20 @@ export function shortfall(strata: readonly Stratum[]): Shortfall {
   let amount = 0;
   let spread = 0;
   for (const { baseline, candidate } of strata) {
-    const pooled = baseline.concat(candidate);
-    const noise = variance(pooled);
-    if (noise === 0) continue;
-    amount += (candidate.length * sum(pooled)) / pooled.length - sum(candidate);
-    spread += (candidate.length * baseline.length * noise) / pooled.length;
+    const size = baseline.length + candidate.length;
+    if (candidate.length === 0 || baseline.length === 0) continue;
+    const centre = (sum(baseline) + sum(candidate)) / size;
+    const noise = (squaresAbout(centre, baseline) + squaresAbout(centre, candidate)) / (size - 1);
+    // Values that differ only by floating-point rounding have not varied.
+    if (noise < 1e-20) continue;
+    amount += candidate.length * centre - sum(candidate);
+    spread += (candidate.length * baseline.length * noise) / size;
   }
-  // Values that differ only by floating-point rounding have not varied.
-  return { amount, variance: spread, z: spread < 1e-18 ? 0 : amount / Math.sqrt(spread) };
+  return { amount, variance: spread, z: spread === 0 ? 0 : amount / Math.sqrt(spread) };
+}
+
+function squaresAbout(centre: number, values: readonly number[]): number {
+  let total = 0;
+  for (const value of values) total += (value - centre) ** 2;
+  return total;
 }

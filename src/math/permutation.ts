@@ -1,5 +1,5 @@
 import { sum } from "./average.ts";
-import type { Stratum } from "./mantel-haenszel.ts";
+import { type Stratum, shortfall } from "./mantel-haenszel.ts";
 
 /** One-sided p-values: the chance of a candidate this bad, or this good, when nothing has changed. */
 export interface Tails {
@@ -30,7 +30,9 @@ interface Distribution {
  * commonest, which is when the normal approximation is good and this is slow.
  */
 export function exactTails(strata: readonly Stratum[], limit: number): Tails | null {
-  const urns = urnsOf(strata);
+  const varied = strata.filter((stratum) => shortfall([stratum]).variance > 0);
+  if (varied.length > limit) return null;
+  const urns = urnsOf(varied);
   if (sum(urns.map(({ unusual }) => unusual.length)) > limit) return null;
   const { least, chances } = urns.map(drawnTotal).reduce(convolve, { least: 0, chances: Float64Array.of(1) });
   const at = sum(urns.map(({ observed }) => observed)) - least;
@@ -39,11 +41,11 @@ export function exactTails(strata: readonly Stratum[], limit: number): Tails | n
 }
 
 function urnsOf(strata: readonly Stratum[]): Urn[] {
-  const varied = strata.flatMap(({ baseline, candidate }) => {
+  const varied = strata.map(({ baseline, candidate }) => {
     const values = candidate.concat(baseline);
     const floor = values.reduce((a, b) => Math.min(a, b), Infinity);
     const range = values.reduce((a, b) => Math.max(a, b), -Infinity) - floor;
-    return range > 1e-9 && baseline.length * candidate.length > 0 ? [{ values, floor, range, candidate }] : [];
+    return { values, floor, range, candidate };
   });
   const widest = varied.reduce((most, { range }) => Math.max(most, range), 0);
   const passFail = varied.every(({ values }) => values.every((value) => value === 0 || value === 1));

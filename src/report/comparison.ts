@@ -13,6 +13,8 @@ const VERDICTS: Record<Verdict, (text: string) => string> = {
   inconclusive: paint.yellow,
 };
 
+const METRICS: Record<string, string> = { pass_and_score: "Pass and score", pass: "Pass rate", score: "Mean score" };
+
 const CAUSES: Record<UnpairedCause, string> = {
   added: "new",
   removed: "only in the baseline",
@@ -52,7 +54,9 @@ export function comparisonDetail({ targets, metric }: Comparison): string {
   );
 }
 
-function signed(value: number, format: (size: number) => string): string {
+type Format = (value: number) => string;
+
+function signed(value: number, format: Format): string {
   const size = format(Math.abs(value));
   return /[1-9]/.test(size) ? `${value < 0 ? "-" : "+"}${size}` : size;
 }
@@ -61,30 +65,32 @@ function points(share: number): string {
   return (share * 100).toFixed(1);
 }
 
-function changes(target: TargetComparison, metric: string): string | false {
-  const { value, interval, pass_rate, mean_score, cost_usd, latency_ms } = target;
+function changeRow(label: string, change: Change | null, format: Format, step = format): string[][] {
+  return change ? [[label, format(change.baseline), format(change.candidate), signed(change.difference, step)]] : [];
+}
+
+function shareRow(label: string, change: Change | null): string[][] {
+  const step: Format = (size) => `${points(size)} points`;
+  return changeRow(label, change, (value) => percent(value, 1), step);
+}
+
+function changes(
+  { value, interval, pass_rate, mean_score, cost_usd, latency_ms }: TargetComparison,
+  metric: string,
+): string | false {
   if (!value) return false;
-  const range =
-    interval &&
-    `${percent(interval.confidence)} interval ${signed(interval.low, points)} to ${signed(interval.high, points)}`;
-  const row = (label: string, change: Change | null, format: (value: number) => string, step = format): string[][] =>
-    change ? [[label, format(change.baseline), format(change.candidate), signed(change.difference, step)]] : [];
-  const share = (label: string, change: Change | null): string[][] =>
-    row(
-      label,
-      change,
-      (value) => percent(value, 1),
-      (size) => `${points(size)} points`,
-    );
-  const label =
-    { pass_and_score: "Pass and score", pass: "Pass rate", score: "Mean score" }[metric] ?? oneLine(metric, 40);
+  // Where every score is a pass or a failure, three rows would say one thing.
+  const passFail = pass_rate?.baseline === mean_score?.baseline && pass_rate?.candidate === mean_score?.candidate;
+  const tested = passFail && metric === "pass_and_score" ? "pass" : metric;
+  const ends = interval && `${signed(interval.low, points)} to ${signed(interval.high, points)}`;
+  const range = interval ? paint.dim(`${percent(interval.confidence)} interval ${ends}`) : "";
   const rows = [
     ["", "Baseline", "Candidate", "Change"],
-    [...share(label, value).flat(), paint.dim(range ?? "")],
-    ...(metric === "pass" ? [] : share("Pass rate", pass_rate)),
-    ...(metric === "score" ? [] : share("Mean score", mean_score)),
-    ...row("Cost a trial", cost_usd, dollars),
-    ...row("Latency", latency_ms, duration),
+    [...shareRow(METRICS[tested] ?? oneLine(tested, 40), value).flat(), range],
+    ...shareRow("Pass rate", tested === "pass" ? null : pass_rate),
+    ...shareRow("Mean score", tested === "score" || passFail ? null : mean_score),
+    ...changeRow("Cost a trial", cost_usd?.baseline || cost_usd?.candidate ? cost_usd : null, dollars),
+    ...changeRow("Latency", latency_ms, duration),
   ];
   return table(rows, [1, 2, 3]);
 }

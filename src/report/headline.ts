@@ -1,4 +1,5 @@
-import type { Report } from "../core/run.ts";
+import type { Comparison } from "../core/comparison.ts";
+import type { Report, Result } from "../core/run.ts";
 import { count, grouped, percent } from "../core/text.ts";
 import { verdictWords } from "./comparison.ts";
 
@@ -6,16 +7,7 @@ import { verdictWords } from "./comparison.ts";
 export function headline({ run, plan, status, totals, results, comparison }: Report): string {
   if (status === "planned") return `${count(plan.estimate?.trials ?? 0, "trial")} would run; nothing was called`;
   const { passed, failed, error, skipped } = totals.results;
-  if (comparison) {
-    const held = results.filter(({ paired, status }) => !paired && status === "failed").length;
-    return [
-      `${verdictWords(comparison.verdict)} against ${comparison.baseline}`,
-      held > 0 && `${count(held, "unpaired scenario")} failed`,
-      error > 0 && `${grouped(error)} could not be measured`,
-    ]
-      .filter(Boolean)
-      .join(", ");
-  }
+  if (comparison) return againstBaseline(comparison, results);
   const noun = plan.targets.length > 1 ? "result" : "scenario";
   const parts = [`${grouped(passed)} of ${count(passed + failed + error + skipped, noun)} passed`];
   if (failed > 0) parts.push(`${grouped(failed)} failed`);
@@ -23,6 +15,16 @@ export function headline({ run, plan, status, totals, results, comparison }: Rep
   if (skipped > 0) parts.push(`${grouped(skipped)} ${status === "running" ? "to come" : "skipped"}`);
   const { minPassRate } = run.settings;
   return parts.join(", ") + (minPassRate === undefined ? "" : ` (${percent(minPassRate, 1)} must pass)`);
+}
+
+function againstBaseline({ verdict, baseline }: Comparison, results: readonly Result[]): string {
+  const held = results.filter(({ paired, status }) => !paired && status !== "skipped");
+  const passed = held.filter(({ status }) => status === "passed").length;
+  const errors = results.filter(({ status }) => status === "error").length;
+  const parts = [`${verdictWords(verdict)} against ${baseline}`];
+  if (held.length > 0) parts.push(`${grouped(passed)} of ${grouped(held.length)} unpaired passed`);
+  if (errors > 0) parts.push(`${grouped(errors)} could not be measured`);
+  return parts.join(", ");
 }
 
 /** What a reader must know before trusting the numbers. */

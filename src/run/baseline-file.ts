@@ -124,6 +124,9 @@ export function writeBaseline(path: string, rows: readonly Samples[]): void {
     writeFileSync(draft, formatBaseline(rows), { flush: true });
     renameSync(draft, path);
   } catch (cause) {
-    throw new UsageError(`Cannot write the baseline ${path}: ${messageOf(cause)}`, { cause });
+    throw new UsageError(
+      `Cannot write the baseline ${path}: ${messageOf(cause)}. With --from latest, another try runs nothing.`,
+      { cause },
+    );
   }
 }

@@ -5,7 +5,7 @@ import type { Suite } from "../core/suite.ts";
 import type { Outcome } from "../core/trial.ts";
 import { HEARTBEAT_MS } from "../store/owner.ts";
 import type { Store } from "../store/store.ts";
-import { baselineTests } from "../verdict/baseline.ts";
+import { baselineTests, planAgainst } from "../verdict/baseline.ts";
 import { reportOf } from "../verdict/report.ts";
 import { isScorerMetric } from "../verdict/samples.ts";
 import { dispatch, type Progress } from "./dispatch.ts";
@@ -52,9 +52,7 @@ async function withBaseline(plan: Plan, settings: RunSettings, { store, folder }
   const { resolveSide } = await import("./reference.ts");
   const metrics = isScorerMetric(settings.metric);
   const baseline = await resolveSide(settings.baseline, { folder, metrics, history: (work) => work(store) });
-  // Pairing refuses a target or a metric that the baseline lacks.
-  baselineTests(plan, baseline, settings);
-  return { ...plan, baseline };
+  return planAgainst(plan, baseline, settings);
 }
 
 function scheduleOf(plan: Plan, settings: RunSettings, concurrency: number): Schedule {

@@ -8,7 +8,8 @@ import { fixedRepeats } from "./schedule.ts";
 export function sequentialSchedule(plan: Plan, tests: BaselineTests, concurrency: number): Schedule {
   const feeds = [...tests.byTarget].map(([target, { test }]) => feedOf(test, target, concurrency));
   const ordinary = fixedRepeats(plan);
-  const isTested = ({ scenario, target }: Slot): boolean => tests.byTarget.get(target)?.test.has(scenario) ?? false;
+  const isTested = ({ scenario, target }: Slot): boolean =>
+    tests.byTarget.get(target)?.test.laneOf(scenario) !== undefined;
   let turn = 0;
 
   return {

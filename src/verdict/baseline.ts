@@ -54,6 +54,16 @@ export function baselineTests(plan: Plan, baseline: Side, settings: RunSettings)
   return { baseline, metric, notes, byTarget, record };
 }
 
+/** The plan with its baseline. Paired scenarios take the fixed design's repeats, for estimates and progress. */
+export function planAgainst(plan: Plan, baseline: Side, settings: RunSettings): Plan {
+  const { byTarget } = baselineTests(plan, baseline, settings);
+  const scenarios = plan.scenarios.map((scenario) => {
+    const repeats = plan.targets.map(({ name }) => byTarget.get(name)?.test.laneOf(scenario.id)?.repeats ?? 0);
+    return repeats.includes(0) ? scenario : { ...scenario, repeat: Math.max(...repeats) };
+  });
+  return { ...plan, scenarios, baseline };
+}
+
 function setAside(scenario: PlannedScenario | undefined): Unpaired["cause"] | undefined {
   if (scenario?.skip !== undefined) return "unmeasured";
   if (scenario?.require === "all") return "strict";

@@ -58,13 +58,30 @@ export function compareSides(baseline: Side, candidate: Side, asked?: string): C
     };
   });
 
-  notes.push(...caveatsOf(baseline), ...caveatsOf(candidate));
-  if (targets.some(({ paired, trials }) => paired > 0 && trials.baseline + trials.candidate === 2 * paired)) {
-    notes.push("With one trial a side, a scenario that broke looks the same as a flaky one. Repeats tell them apart.");
-  }
+  notes.push(...caveatsOf(baseline), ...caveatsOf(candidate), ...doubtsAbout(targets));
   const complete = !candidate.unfinished && targets.every(({ errors }) => errors.candidate === 0);
   const names = { baseline: baseline.name, candidate: candidate.name };
   return { verdict: gravest(targets), ...names, metric, method: "fixed", complete, targets, notes };
+}
+
+function doubtsAbout(targets: readonly TargetComparison[]): string[] {
+  const notes: string[] = [];
+  if (targets.some(({ paired, trials }) => paired > 0 && trials.baseline + trials.candidate === 2 * paired)) {
+    notes.push("With one trial a side, a scenario that broke looks the same as a flaky one. Repeats tell them apart.");
+  }
+  const fallen = targets.flatMap(({ verdict, moved }) =>
+    verdict === "no_regression" || verdict === "improved" ? moved.filter(hasCollapsed) : [],
+  );
+  if (fallen.some(({ baseline_trials, candidate_trials }) => Math.min(baseline_trials, candidate_trials) >= 3)) {
+    notes.push(
+      `Always passed and now always fails: ${named(fallen.map(({ scenario }) => scenario))}. In a suite this noisy that can be chance; \`run --baseline\` would settle it.`,
+    );
+  }
+  return notes;
+}
+
+function hasCollapsed({ baseline_passes, baseline_trials, candidate_passes }: MovedScenario): boolean {
+  return baseline_passes === baseline_trials && candidate_passes === 0;
 }
 
 export function comparisonExitCode({ verdict, complete }: Comparison): number {
@@ -83,8 +100,7 @@ function collapsesIn(pairs: readonly Pair[], moved: readonly MovedScenario[], ta
   const steady = !pairs.some(({ baseline, candidate }) => isFlaky(baseline) || isFlaky(candidate));
   const broken: string[] = [];
   const doubtful: string[] = [];
-  for (const { scenario, baseline_passes, baseline_trials, candidate_passes, candidate_trials, p_value } of moved) {
-    if (baseline_passes < baseline_trials || candidate_passes > 0) continue;
+  for (const { scenario, baseline_trials, candidate_trials, p_value } of moved.filter(hasCollapsed)) {
     // An agent that never wavers has had no other chances to do this by luck, so there is nothing to correct for.
     const chance = targets * (steady ? collapseChance(baseline_trials, candidate_trials) : p_value);
     if (chance <= BROKEN_LEVEL) broken.push(scenario);

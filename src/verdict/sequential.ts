@@ -68,8 +68,8 @@ export class SequentialTest {
     if (scenarios.length === 0) this.#suspects = [];
   }
 
-  has(scenario: string): boolean {
-    return this.#byScenario.has(scenario);
+  laneOf(scenario: string): Lane | undefined {
+    return this.#byScenario.get(scenario);
   }
 
   /** The trial at a place in the layout. */
