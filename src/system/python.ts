@@ -1,13 +1,24 @@
 import { basename } from "node:path";
 import { z } from "zod";
+import { messageOf, UsageError } from "../core/errors.ts";
 import { localFile } from "../core/files.ts";
 import { packageFile } from "./package.ts";
 import type { Place } from "./process.ts";
 import { Worker, WorkerPool } from "./worker.ts";
 
+const IMPORT_TIMEOUT_MS = 300_000;
+// Each process loads its own copy of whatever the file imports, which may be a whole model.
+const MOST_PROCESSES = 4;
+
 export interface PythonFunction {
   readonly file: string;
   readonly name: string;
+}
+
+function fileAt(written: string, context: z.RefinementCtx): string {
+  const { data = "", error } = localFile.safeParse(written);
+  for (const { message } of error?.issues ?? []) context.addIssue({ code: "custom", message });
+  return data;
 }
 
 /** `agent.py:function`, with the file named relative to the suite file. */
@@ -16,9 +27,7 @@ export const pythonFunction: z.ZodType<PythonFunction, string> = z
   .regex(/^.+\.py:[\w.]+$/, "name a file and a function in it, as in agent.py:reply")
   .transform((written, context) => {
     const colon = written.lastIndexOf(":");
-    const file = localFile.safeParse(written.slice(0, colon));
-    for (const { message } of file.error?.issues ?? []) context.addIssue({ code: "custom", message });
-    return { file: file.data ?? "", name: written.slice(colon + 1) };
+    return { file: fileAt(written.slice(0, colon), context), name: written.slice(colon + 1) };
   });
 
 /** An interpreter on the PATH or at a path, or a launcher such as `[uv, run, python]`. */
@@ -26,10 +35,7 @@ export const interpreter: z.ZodType<string[], string | string[]> = z
   .union([z.string(), z.array(z.string()).min(1)])
   .transform((written, context) => {
     const [program = "", ...args] = [written].flat();
-    if (!program.includes("/")) return [program, ...args];
-    const file = localFile.safeParse(program);
-    for (const { message } of file.error?.issues ?? []) context.addIssue({ code: "custom", message });
-    return [file.data ?? "", ...args];
+    return [program.includes("/") ? fileAt(program, context) : program, ...args];
   });
 
 export interface PythonProgram {
@@ -51,22 +57,40 @@ export async function startPython(program: PythonProgram, place: Place, signal: 
   }
 }
 
-/** A Python function as one of ours. Its processes are kept between calls, and end when we do. */
-export function pythonCaller(
-  program: PythonProgram,
-  place: Place,
-): (args: Readonly<Record<string, unknown>>, signal: AbortSignal) => Promise<unknown> {
+/** As `startPython`, before a run: a missing package or function is found before the first paid call. */
+export async function importPython(program: PythonProgram, place: Place): Promise<Worker> {
+  try {
+    return await startPython(program, place, AbortSignal.timeout(IMPORT_TIMEOUT_MS));
+  } catch (error) {
+    throw new UsageError(`${program.python.file} could not be loaded: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+export type PythonCall = (args: Readonly<Record<string, unknown>>, signal: AbortSignal) => Promise<unknown>;
+
+/** A Python function as one of ours. A few processes share the calls, and end when we do. */
+export async function connectPython(program: PythonProgram, place: Place): Promise<PythonCall> {
   const pool = new WorkerPool();
-  return async (args, signal) => {
+  pool.give(await importPython(program, place));
+
+  const call: PythonCall = async (args, signal) => {
     const worker = pool.take() ?? (await startPython(program, place, signal));
     try {
       worker.send(args);
-      for (;;) {
-        const line = await worker.expect(signal);
-        if (line.type === "return") return line.value;
-      }
+      let line = await worker.expect(signal);
+      while (line.type !== "return" && line.type !== "reply") line = await worker.expect(signal);
+      return line.value;
     } finally {
       pool.give(worker);
     }
+  };
+
+  const lanes: Promise<unknown>[] = [];
+  let calls = 0;
+  return (args, signal) => {
+    const lane = calls++ % MOST_PROCESSES;
+    const start = (): Promise<unknown> => call(args, signal);
+    lanes[lane] = lanes[lane]?.then(start, start) ?? start();
+    return lanes[lane];
   };
 }
