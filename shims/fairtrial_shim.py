@@ -42,10 +42,16 @@ def load(path, name):
 
 
 def call(function, parameters, request):
-    """Passes what the function names. A first parameter with another name gets the request's first value."""
+    """Passes what the function names, but never None in place of a default.
+
+    A first parameter with another name gets the request's first value.
+    """
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     takes_all = any(p.kind == p.VAR_KEYWORD for p in parameters)
     keywords = {key: value for key, value in request.items() if takes_all or any(p.name == key for p in named)}
+    for p in named:
+        if p.default is not p.empty and keywords.get(p.name) is None:
+            keywords.pop(p.name, None)
     positional = [keywords.pop(p.name) for p in named if p.kind == p.POSITIONAL_ONLY and p.name in keywords]
     if named and named[0].name not in request and named[0].kind != named[0].KEYWORD_ONLY:
         positional.insert(0, next(iter(request.values())))
@@ -145,11 +151,12 @@ def encode(lines):
 def error_line(error):
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__ and f.filename[0] != "<"]
     summary = "".join(traceback.format_exception_only(type(error), error))
-    message = summary + "".join(traceback.format_list(frames[-5:]))
+    places = [f"{os.path.basename(f.filename)}:{f.lineno} in {f.name}" for f in frames[:1] + frames[1:][-3:]]
+    message = summary.strip() + (f" (at {' > '.join(places)})" if places else "")
     carriers = (error, getattr(error, "response", None))
     statuses = [getattr(carrier, key, None) for carrier in carriers for key in ("status_code", "status")]
     status = next((status for status in statuses if isinstance(status, int)), None)
-    return {"type": "error", "message": message.rstrip(), "status": status}
+    return {"type": "error", "message": message, "status": status}
 
 
 def serve(path, name):

@@ -200,6 +200,8 @@ def reply(message):
   test.each([
     ["def reply(question): return question", "hi"],
     ["def reply(question, /, *, trial): return f'{question} {trial}'", "hi 1"],
+    ["def reply(system, model): return repr((system, model))", "(None, None)"],
+    ["def reply(message, model='own'): return model", "own"],
     ["def reply(**request): return request['user_id']", "user-1"],
     ["async def reply(message): return message.upper()", "HI"],
     ["def reply(message): yield from message", "hi"],

@@ -1,4 +1,4 @@
-import { basename, extname } from "node:path";
+import { basename, dirname, extname } from "node:path";
 import { z } from "zod";
 import { Fault, messageOf, UsageError } from "../core/errors.ts";
 import { localFile } from "../core/files.ts";
@@ -9,7 +9,8 @@ import { quote } from "../core/text.ts";
 import { repliesOf, type Transcript, toolUsesOf } from "../core/transcript.ts";
 import { reaches } from "../math/average.ts";
 import { importModule } from "../system/modules.ts";
-import type { ScoreFunction, ScorerDefinition } from "./define.ts";
+import { connectPython, interpreter, type PythonCall, pythonFunction } from "../system/python.ts";
+import type { CustomResult, ScoreFunction, ScorerDefinition } from "./define.ts";
 import { chosen, nonBlank, settings, share } from "./schema.ts";
 
 const DEFAULT_THRESHOLD = 0.8;
@@ -62,19 +63,32 @@ const scorerEntry = settings({
 
 export const moduleGateSchema = settings(moduleShape).transform((entry) => fromModule(entry, true));
 
+const pythonShape = {
+  python: pythonFunction.describe("A file and a function in it, as in checks.py:polite."),
+  interpreter: interpreter.optional(),
+  name: moduleShape.name,
+  config: z.unknown().optional().describe("Handed to the function as config."),
+};
+
+const pythonEntry = settings({ ...pythonShape, threshold: share.optional() });
+
+export const pythonGateSchema = settings(pythonShape).transform((entry) => fromPython(entry, true));
+
 export const inlineGateSchema: z.ZodType<Check, ScorerDefinition> = definitionSchema
   .refine(({ usesJudge }) => !usesJudge, "gates run before the judge: list this one under scorers")
   .transform((definition) => fromDefinition(definition, true));
 
 const moduleScorerSchema = scorerEntry.transform((entry) => fromModule(entry, false));
+const pythonScorerSchema = pythonEntry.transform((entry) => fromPython(entry, false));
 const inlineScorerSchema: z.ZodType<Check, ScorerDefinition> = definitionSchema.transform((definition) =>
   fromDefinition(definition, false),
 );
 
 /** One entry of a scenario's `scorers`. */
-export const customScorerSchema = chosen([moduleScorerSchema, inlineScorerSchema], (entry) =>
-  isInline(entry) ? inlineScorerSchema : moduleScorerSchema,
-);
+export const customScorerSchema = chosen([moduleScorerSchema, pythonScorerSchema, inlineScorerSchema], (entry) => {
+  if (isInline(entry)) return inlineScorerSchema;
+  return isRecord(entry) && "python" in entry ? pythonScorerSchema : moduleScorerSchema;
+});
 
 export function isInline(entry: unknown): boolean {
   return isRecord(entry) && typeof entry.score === "function";
@@ -110,6 +124,22 @@ async function loadModule(path: string, judged: boolean): Promise<Omit<ScorerDef
     throw new UsageError(`${path} uses the judge: list it under "scorers" with "judge: true".`);
   }
   return definition;
+}
+
+const pythonCalls = new Map<string, Promise<PythonCall>>();
+
+function fromPython(entry: z.output<typeof pythonEntry>, gate: boolean): Check {
+  const { python, name = python.name, threshold, config } = entry;
+  const key = JSON.stringify([python, entry.interpreter]);
+  const load = async (): Promise<ScorerDefinition> => {
+    const connecting = pythonCalls.get(key) ?? connectPython(entry, { cwd: dirname(python.file) });
+    pythonCalls.set(key, connecting);
+    const call = await connecting;
+    const score: ScoreFunction = (transcript, { reply, replies, tools, workspace, signal }) =>
+      call({ reply, replies, tools, transcript, config, workspace }, signal) as Promise<CustomResult>;
+    return { name, score };
+  };
+  return checkOf({ name, gate, judged: false, threshold, load });
 }
 
 function checkOf(custom: Custom): Check {

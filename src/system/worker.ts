@@ -50,12 +50,12 @@ export class Worker {
     return !this.#ending && this.#exit === undefined && this.#read === this.#lines.length;
   }
 
-  /** Writes a request. After the `last` one, its input is closed. */
+  /** Writes a request, with null for what has no value. After the `last` one, its input is closed. */
   send(request: unknown, last = false): void {
     this.#bytes = 0;
     this.#lines = [];
     this.#read = 0;
-    this.#child.process.stdin[last ? "end" : "write"](`${JSON.stringify(request)}\n`);
+    this.#child.process.stdin[last ? "end" : "write"](`${JSON.stringify(request, (_, value) => value ?? null)}\n`);
   }
 
   /** The next line, or nothing once it has exited with status 0. On any failure it is ended first. */

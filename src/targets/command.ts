@@ -10,15 +10,24 @@ import { keepAliveSchema, protocolTarget } from "./protocol.ts";
 import { ALL_EVIDENCE } from "./reply.ts";
 import { agentRequest, namesIn, sessionVariables, turnVariables } from "./turn.ts";
 
-const schema = z.strictObject({
-  command: commandSchema.describe("A program and its arguments, or a line for the shell."),
-  env: z.record(z.string(), scalar).optional(),
-  stdin: z.string().optional().describe("A template for standard input. The message unless set."),
-  preamble: z.boolean().optional().describe("false: never put the system prompt or the date before the message."),
-  format: logFormatSchema.optional(),
-  protocol: z.enum(["text", "jsonl"]).optional(),
-  keep_alive: keepAliveSchema.optional(),
-});
+const schema = z
+  .strictObject({
+    command: commandSchema.describe("A program and its arguments, or a line for the shell."),
+    env: z.record(z.string(), scalar).optional(),
+    stdin: z.string().optional().describe("A template for standard input. The message unless set."),
+    preamble: z.boolean().optional().describe("false: never put the system prompt or the date before the message."),
+    format: logFormatSchema.optional(),
+    protocol: z.enum(["text", "jsonl"]).optional(),
+    keep_alive: keepAliveSchema.optional(),
+  })
+  .refine(({ keep_alive, protocol }) => !keep_alive || protocol === "jsonl", {
+    path: ["keep_alive"],
+    error: "`keep_alive` needs `protocol: jsonl`, which marks where a reply ends",
+  })
+  .refine(({ protocol, format, stdin }) => protocol !== "jsonl" || (format ?? stdin) === undefined, {
+    path: ["protocol"],
+    error: "`protocol: jsonl` decides what goes in and comes out, so remove `stdin` and `format`",
+  });
 
 type Config = z.output<typeof schema>;
 
@@ -30,10 +39,7 @@ export const commandTransport: Transport<Config> = {
   templates,
   async start(config, setting) {
     const names = namesIn(templates(config), setting);
-    if (config.protocol && config.format) throw new UsageError("set `protocol` or `format`, not both");
-    if (config.protocol === "jsonl") return jsonlTarget(config, setting, names);
-    if (config.keep_alive) throw new UsageError("`keep_alive` needs `protocol: jsonl`, which marks where a reply ends");
-    return textTarget(config, setting, names);
+    return (config.protocol === "jsonl" ? jsonlTarget : textTarget)(config, setting, names);
   },
 };
 
@@ -90,9 +96,8 @@ const OF_A_TURN = ["message", "messages", "system", "current_date", "attachments
 function jsonlTarget(config: Config, setting: TargetSetting, names: ReadonlySet<string>): Target {
   const ofTheTarget = (name: string): boolean => name === "model" || name in setting.vars;
   const misplaced = [...names].find((name) => OF_A_TURN.includes(name) || (config.keep_alive && name === "session_id"));
-  if (misplaced || config.stdin !== undefined) {
-    const what = misplaced ? `{{ ${misplaced} }}` : "`stdin`";
-    throw new UsageError(`${what} has no use with \`protocol: jsonl\`: read each turn from its line on standard input`);
+  if (misplaced) {
+    throw new UsageError(`with \`protocol: jsonl\`, read ${misplaced} from each line of input, not from a template`);
   }
   // A command line that names something of one trial cannot serve the next.
   const keepAlive = config.keep_alive && ![...names].every(ofTheTarget) ? "trial" : (config.keep_alive ?? false);

@@ -8,7 +8,7 @@ import type { Session, SessionContext, Target, TargetSetting, Variables } from "
 import { excerpt } from "../../system/http-status.ts";
 import { namesIn, sessionVariables } from "../turn.ts";
 import { credentialsOf } from "./auth.ts";
-import { bodyOf, checkUrl, headersOf, messengerOf, urlOf } from "./outgoing.ts";
+import { bodyOf, headersOf, messengerOf, urlOf } from "./outgoing.ts";
 import { type Call, converse, succeed } from "./response.ts";
 import type { Http, Step, Upload } from "./settings.ts";
 
@@ -21,7 +21,6 @@ interface Server {
 }
 
 export function httpTarget(http: Http, setting: TargetSetting): Target {
-  checkUrl(http.url, "http");
   namesIn([http.health, http.register, http.session, http.upload], setting);
   const inUrl = namesIn(http.url, setting).has("message");
   const server = { http, setting };

@@ -1,4 +1,4 @@
-import { Fault, UsageError } from "../../core/errors.ts";
+import { Fault } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import type { TargetSetting, TurnRequest, Variables } from "../../core/target.ts";
 import { isTemplate, render, renderValue, variablesOf } from "../../core/template.ts";
@@ -6,11 +6,6 @@ import { asText } from "../../core/text.ts";
 import { namesIn, turnVariables } from "../turn.ts";
 import { FORMATS } from "./formats.ts";
 import { type Remote, templatesOf } from "./settings.ts";
-
-export function checkUrl(url: string, scheme: "http" | "ws"): void {
-  if (url.startsWith("{") || new RegExp(`^${scheme}s?://[^/]`, "i").test(url)) return;
-  throw new UsageError(`its url must start with ${scheme}:// or ${scheme}s:// and name a host`);
-}
 
 /** Renders a URL with every value percent-encoded. Only the matrix may supply the address that it starts with. */
 export function urlOf(template: string, vars: Variables, setting: TargetSetting): string {

@@ -28,8 +28,14 @@ export type EventMatch = z.output<typeof eventMatch>;
 
 const headers = z.record(z.string(), scalar).optional();
 
+function address(scheme: "http" | "ws"): z.ZodString {
+  // It may also start with a template or a variable.
+  const start = new RegExp(`^(${scheme}s?://[^/]|\\$?\\{)`);
+  return z.string().regex(start, `the url must start with ${scheme}:// or ${scheme}s:// and name a host`);
+}
+
 const sharedSchema = z.strictObject({
-  url: z.string().min(1),
+  url: address("http"),
   headers,
   auth: authSchema.optional(),
   body: z.unknown().optional().describe("A value is sent as JSON, and a string as it is."),
@@ -79,6 +85,7 @@ export type Http = z.output<typeof httpSchema>;
 
 export const websocketSchema = sharedSchema
   .extend({
+    url: address("ws"),
     hello: z.unknown().optional().describe("A message to send on connecting."),
     ready: eventMatch.optional().describe("A message to wait for before the first turn."),
     done_on: z.enum(["first_reply", "close"]).optional(),

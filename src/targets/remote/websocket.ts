@@ -7,14 +7,13 @@ import { sessionVariables } from "../turn.ts";
 import { credentialsOf } from "./auth.ts";
 import { Connection } from "./connection.ts";
 import { readAnswer, recordBroken } from "./incoming.ts";
-import { bodyOf, checkUrl, headersOf, messengerOf, urlOf } from "./outgoing.ts";
+import { bodyOf, headersOf, messengerOf, urlOf } from "./outgoing.ts";
 import type { Websocket } from "./settings.ts";
 import { type Frame, frameOf, isMatch, Stream } from "./stream.ts";
 
 const NORMAL_CLOSURES = [1000, 1005];
 
 export function websocketTarget(remote: Websocket, setting: TargetSetting): Target {
-  checkUrl(remote.url, "ws");
   const reconnects = remote.done_on === "close";
   const messenger = messengerOf(remote, setting, {
     hasBody: true,
