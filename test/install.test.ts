@@ -81,9 +81,8 @@ async function expectWorkingCommand(app, fairtrial) {
 }
 
 test("npm start in a fresh clone installs, builds and runs the example, and changes no tracked file", async () => {
-  expect(started).toMatch(/passed/i);
-  const stored = JSON.parse(await run(clone, "node", "dist/cli.js", "report", "--json"));
-  expect(stored.status).toBe("passed");
+  expect(started).toMatch(/PASSED.*FAILED.*regressed/s);
+  expect(existsSync(join(clone, ".fairtrial"))).toBe(true);
   expect(await run(clone, "git", "status", "--porcelain")).toBe("");
 });
 
