@@ -44,6 +44,9 @@ export interface Tables {
   /** Apart from `trials`, so that a verdict never reads a transcript. */
   evidence: SlotColumns & { complete: Flag; scores: Json; discarded: Json; transcript: Json };
   judgements: { key: string; reply: Json };
+  /** People's pass or fail for a trial. */
+  labels: SlotColumns & { passed: Flag; labelled_at: string };
+  presets: { name: string; definition: Json; seeded: Flag; deleted: Flag };
 }
 
 export type Database = Kysely<Tables>;
@@ -101,6 +104,17 @@ async function createTables(db: Database): Promise<void> {
     .createTable("judgements")
     .addColumn("key", "text", (column) => column.primaryKey())
     .addColumn("reply", "text", required)
+    .execute();
+  await slotTable(db, "labels")
+    .addColumn("passed", "integer", required)
+    .addColumn("labelled_at", "text", required)
+    .execute();
+  await db.schema
+    .createTable("presets")
+    .addColumn("name", "text", (column) => column.primaryKey())
+    .addColumn("definition", "text", required)
+    .addColumn("seeded", "integer", required)
+    .addColumn("deleted", "integer", required)
     .execute();
 }
 
