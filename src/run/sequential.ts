@@ -6,7 +6,7 @@ import { fixedRepeats } from "./schedule.ts";
 
 /** Runs paired scenarios until their test is settled, and all others for their full repeats. */
 export function sequentialSchedule(plan: Plan, tests: BaselineTests, concurrency: number): Schedule {
-  const feeds = [...tests.byTarget].map(([target, { test }]) => feedOf(test, target, concurrency));
+  const feeds = [...tests.byTarget].map(([target, { test }]) => testSchedule(test, target, concurrency));
   const ordinary = fixedRepeats(plan);
   const isTested = ({ scenario, target }: Slot): boolean =>
     tests.byTarget.get(target)?.test.laneOf(scenario) !== undefined;
@@ -15,7 +15,7 @@ export function sequentialSchedule(plan: Plan, tests: BaselineTests, concurrency
   return {
     next() {
       for (let tried = 0; tried < feeds.length; tried++) {
-        const slot = feeds[turn++ % feeds.length]?.();
+        const slot = feeds[turn++ % feeds.length]?.next();
         if (slot) return slot;
       }
       // These run whatever the tests find, so they fill the waits for a look.
@@ -25,34 +25,48 @@ export function sequentialSchedule(plan: Plan, tests: BaselineTests, concurrency
     },
     record(outcome) {
       tests.record(outcome);
-      if (!isTested(outcome)) ordinary.record(outcome);
+      if (isTested(outcome)) for (const feed of feeds) feed.record(outcome);
+      else ordinary.record(outcome);
     },
   };
 }
 
-function feedOf(test: SequentialTest, target: string, concurrency: number): () => Slot | undefined {
+function testSchedule(test: SequentialTest, target: string, concurrency: number): Schedule {
   const size = test.lanes.length;
   // Running past the next look keeps workers busy while it waits on a slow trial. If that look is the last, those
   // trials are wasted, so there are few of them. No pass is possible before the first round ends, so that is free.
   const ahead = Math.min(concurrency - 1, Math.max(8, Math.ceil(size / 6)));
   const offered = new Map<Lane, number>();
+  /** Once the looks are over: the scenarios that may need another trial. */
+  const unchecked = [...test.lanes];
   let place = 0;
 
-  function offer({ lane, trial }: { lane: Lane; trial: number }): Slot {
+  function offer(lane: Lane, trial: number): Slot {
     offered.set(lane, trial);
     return { scenario: lane.recorded.scenario, target, trial };
   }
 
-  return () => {
-    const { needed } = test;
-    if (needed === undefined) {
-      const rerun = test.reruns.find(({ lane, trial }) => trial > (offered.get(lane) ?? 0));
-      return rerun && offer(rerun);
-    }
-    while (place < Math.max(needed + ahead, concurrency > 1 ? size : 0)) {
-      const due = test.at(place++);
-      if (!due.lane.lost) return offer(due);
+  function rerun(): Slot | undefined {
+    for (let lane = unchecked.pop(); lane; lane = unchecked.pop()) {
+      const trial = test.rerunOf(lane) ?? 0;
+      if (trial > (offered.get(lane) ?? 0)) return offer(lane, trial);
     }
     return undefined;
+  }
+
+  return {
+    next() {
+      const { needed } = test;
+      if (needed === undefined) return rerun();
+      while (place < Math.max(needed + ahead, concurrency > 1 ? size : 0)) {
+        const { lane, trial } = test.at(place++);
+        if (!lane.lost) return offer(lane, trial);
+      }
+      return undefined;
+    },
+    record(outcome) {
+      const lane = outcome.target === target && test.needed === undefined && test.laneOf(outcome.scenario);
+      if (lane) unchecked.push(lane);
+    },
   };
 }

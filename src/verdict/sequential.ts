@@ -54,7 +54,9 @@ export class SequentialTest {
   #arrived = 0;
   #look: Look | undefined;
   /** Set once the looks are over. */
-  #suspects: readonly Suspect[] | undefined;
+  #suspects: ReadonlyMap<Lane, Suspect> | undefined;
+  /** A suspect passed after all, which shows the agent to be flaky. */
+  #recovered = false;
 
   /** `scenarios` are in the order to run them, and `tests` is how many such tests share the run's false alarms. */
   constructor(scenarios: readonly { recorded: Samples; repeats: number }[], metric: string, tests: number) {
@@ -65,7 +67,7 @@ export class SequentialTest {
     this.#byScenario = new Map(this.lanes.map((lane) => [lane.recorded.scenario, lane]));
     this.#metric = metric;
     this.#tests = tests;
-    if (scenarios.length === 0) this.#suspects = [];
+    if (scenarios.length === 0) this.#suspects = new Map();
   }
 
   laneOf(scenario: string): Lane | undefined {
@@ -82,26 +84,24 @@ export class SequentialTest {
     return this.#suspects ? undefined : Math.ceil((this.lanes.length * (this.#block + 1)) / BLOCKS);
   }
 
-  /** The trial that each unsettled suspect needs next. */
-  get reruns(): { lane: Lane; trial: number }[] {
-    const open = (this.#suspects ?? []).filter((suspect) => awaited(suspect) === undefined);
-    return open.map(({ lane }) => ({ lane, trial: leadingFailures(lane) + 1 }));
+  /** The trial that a suspect needs next, if it is unsettled. */
+  rerunOf(lane: Lane): number | undefined {
+    const suspect = this.#suspects?.get(lane);
+    return suspect && this.#matters(suspect) && awaited(suspect) === undefined ? leadingFailures(lane) + 1 : undefined;
   }
 
   /** Nothing until the test is settled. */
   get finding(): Finding | undefined {
-    const suspects = this.#suspects;
-    if (!suspects || this.reruns.length > 0) return undefined;
-    const failing = suspects.filter(({ lane, streak }) => leadingFailures(lane) >= streak);
-    const steady = failing.length === suspects.length;
-    const lanes = (weight: Suspect["weight"]): Lane[] =>
-      failing.filter((suspect) => suspect.weight === weight).map(({ lane }) => lane);
-    const cutShort = suspects.filter((suspect) => awaited(suspect) === null).map(({ lane }) => lane);
+    if (!this.#suspects) return undefined;
+    const suspects = [...this.#suspects.values()].filter((suspect) => this.#matters(suspect));
+    if (suspects.some((suspect) => awaited(suspect) === undefined)) return undefined;
+    const failing = suspects.filter((suspect) => awaited(suspect)?.success === false);
+    const cutShort = suspects.filter((suspect) => awaited(suspect) === null);
     return {
       look: this.#look,
-      broken: lanes("proof"),
-      doubtful: [...lanes("doubt"), ...(steady ? lanes("hint") : [])],
-      lost: [...this.lanes.filter(({ lost }) => lost), ...cutShort],
+      broken: failing.filter(({ weight }) => weight === "proof").map(({ lane }) => lane),
+      doubtful: failing.filter(({ weight }) => weight !== "proof").map(({ lane }) => lane),
+      lost: [...this.lanes.filter(({ lost }) => lost), ...cutShort.map(({ lane }) => lane)],
     };
   }
 
@@ -110,6 +110,15 @@ export class SequentialTest {
     if (lane === undefined) return;
     lane.arrived[trial - 1] = sample ?? null;
     for (let end = this.needed; end !== undefined && this.#hasArrived(end); end = this.needed) this.#lookAt(end);
+    this.#noteRecovery(this.#suspects?.get(lane));
+  }
+
+  #noteRecovery(suspect: Suspect | undefined): void {
+    if (suspect && awaited(suspect)?.success) this.#recovered = true;
+  }
+
+  #matters({ weight }: Suspect): boolean {
+    return weight !== "hint" || !this.#recovered;
   }
 
   #hasArrived(end: number): boolean {
@@ -132,8 +141,10 @@ export class SequentialTest {
     }
     const live = this.lanes.filter((lane) => !lane.lost);
     this.#look = live.length > 0 ? look(live, this.#tests) : undefined;
-    if (this.#look === undefined || this.#look.outcome === "worse") this.#suspects = [];
-    else if (this.#look.outcome) this.#suspects = suspectsAmong(live, this.lanes.length * this.#tests);
+    if (this.#look && !this.#look.outcome) return;
+    const suspects = this.#look?.outcome === "worse" ? [] : suspectsAmong(live, this.lanes.length * this.#tests);
+    this.#suspects = new Map(suspects.map((suspect) => [suspect.lane, suspect]));
+    for (const suspect of suspects) this.#noteRecovery(suspect);
   }
 }
 
