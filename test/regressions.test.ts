@@ -244,6 +244,7 @@ describe("compare", () => {
     for (const [lines, message] of [
       ["scenario,trial,score\na,1,7", /bad.csv:2: the score "7"/],
       ["scenario,trial,score\na,1,1\na,1,0", /bad.csv:3: trial 1 of "a" appears twice/],
+      ["target,scenario,trial,score\ngpt,a,1,1\nGPT,b,1,1", /"gpt" and "GPT" look like one/],
       ["scenario,trial,result\na,1,1", /no "score" column/],
     ]) {
       write({ "bad.csv": lines });

@@ -43,8 +43,23 @@ export async function csvSide(path: string, name: string): Promise<Side> {
     );
     return { ...slot, samples, errors: trials.size - samples.length };
   });
+  refuseLookalikes(new Set(sampled.map(({ target }) => target)), name);
   const graded = sampled.some(({ samples }) => samples.some(({ score }) => !Number.isInteger(score)));
   return { name, rows: sampled, only: graded ? "score" : "pass" };
+}
+
+/** "GPT" beside "gpt" would quietly split one target's trials in two. */
+function refuseLookalikes(targets: ReadonlySet<string>, name: string): void {
+  const spellings = new Map<string, string>();
+  for (const target of targets) {
+    const plain = target.normalize("NFKC").toLowerCase();
+    const other = spellings.get(plain);
+    if (other)
+      throw new UsageError(
+        `${name}: the targets ${quote(other)} and ${quote(target)} look like one. Spell them alike.`,
+      );
+    spellings.set(plain, target);
+  }
 }
 
 function scoreOf(text: string, place: string): number | null {

@@ -1,11 +1,12 @@
-import type { Comparison, Samples, Saving, TargetComparison, Unpaired } from "../core/comparison.ts";
+import type { Comparison, Sample, Samples, Saving, TargetComparison, Unpaired } from "../core/comparison.ts";
 import type { Result } from "../core/run.ts";
 import { addCost, costOf } from "../core/spend.ts";
 import { cellKey } from "../core/trial.ts";
 import { median, sum } from "../math/average.ts";
 import { canDetect, EXACT_LEVEL } from "../math/boundaries.ts";
 import { type BaselineTests, type TargetTest, verdictOf } from "./baseline.ts";
-import { detectableDrop, differenceOf, gravest } from "./difference.ts";
+import { detectableDrop, differenceOf, gravest, movedScenarios } from "./difference.ts";
+import type { Pair } from "./pairing.ts";
 import { requiredSuccesses } from "./results.ts";
 import { caveatsOf, samplesOf } from "./samples.ts";
 import { type Lane, THIN } from "./sequential.ts";
@@ -83,18 +84,19 @@ function compareTarget(
   { match, unpaired, test }: TargetTest,
   cells: ReadonlyMap<string, Result>,
 ): TargetComparison {
-  const { broken = [], doubtful = [] } = test.finding ?? {};
-  const failing = new Set([...broken, ...doubtful]);
   const rowOf = ({ scenario }: Samples): Samples => {
     const cell = { scenario, target: match.target };
     return samplesOf(cell, cells.get(cellKey(cell))?.trials ?? []);
   };
-  // Trials that ran ahead of the last look are left out, so that the figures do not depend on timing either.
+  // The means use only what the looks counted: other trials depend on timing, or ran because a scenario failed.
   const live = test.lanes.filter((lane) => !lane.lost);
-  const pairs = live.flatMap((lane) => {
-    const samples = failing.has(lane) ? lane.arrived.flatMap((sample) => sample ?? []) : lane.counted;
-    return samples.length > 0 ? { baseline: lane.recorded, candidate: { ...rowOf(lane.recorded), samples } } : [];
+  const started = live.filter(({ counted }) => counted.length > 0);
+  const pairOf = ({ recorded }: Lane, samples: readonly Sample[]): Pair => ({
+    baseline: recorded,
+    candidate: { ...rowOf(recorded), samples },
   });
+  const pairs = started.map((lane) => pairOf(lane, lane.counted));
+  const withReruns = started.map((lane) => pairOf(lane, test.seenOf(lane)));
   const lost = test.lanes.flatMap(({ lost, recorded }): Unpaired[] =>
     lost ? [{ scenario: recorded.scenario, cause: rowOf(recorded).errors ? "errors" : "unmeasured" }] : [],
   );
@@ -105,6 +107,7 @@ function compareTarget(
     ...differenceOf(ran, { pairs, unpaired: [...unpaired, ...lost] }, view),
     p_value: null,
     detectable_drop: canDetect(live, byTarget.size) ? detectableDrop(live, EXACT_LEVEL / byTarget.size) : null,
-    broken: broken.map(({ recorded }) => recorded.scenario),
+    moved: movedScenarios(withReruns, metric),
+    broken: (test.finding?.broken ?? []).map(({ recorded }) => recorded.scenario),
   };
 }

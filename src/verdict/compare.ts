@@ -7,6 +7,7 @@ import {
   detectableDrop,
   differenceOf,
   gravest,
+  movedScenarios,
   named,
   powerless,
   REASONS,
@@ -42,16 +43,17 @@ export function compareSides(baseline: Side, candidate: Side, asked?: string): C
   const better = holm(tested.map(({ tails }) => tails.better));
 
   const targets = tested.map(({ match, pairing, strata }, index): TargetComparison => {
-    const difference = differenceOf(match, pairing, view);
+    const moved = movedScenarios(pairing.pairs, metric);
     const tails = { worse: worse[index] ?? 1, better: better[index] ?? 1 };
     const allFailed = strata.map((stratum) => ({ ...stratum, candidate: stratum.candidate.map(() => 0) }));
     const level = LEVEL / matches.length;
     const blind = reaches(level, tailsOf(allFailed, FEW).worse) ? undefined : powerless(strata);
-    const collapses = collapsesIn(pairing.pairs, difference.moved, matches.length);
+    const collapses = collapsesIn(pairing.pairs, moved, matches.length);
     const repeated = strata.map((stratum) => ({ ...stratum, repeats: stratum.candidate.length }));
     return {
       ...decide({ match, paired: strata.length, tails, blind, ...collapses }),
-      ...difference,
+      ...differenceOf(match, pairing, view),
+      moved,
       p_value: strata.length === 0 ? null : Math.min(tails.worse, tails.better),
       detectable_drop: blind ? null : detectableDrop(repeated, level),
       broken: collapses.broken,

@@ -10,7 +10,7 @@ import { exactTails, type Tails } from "../math/permutation.ts";
 import type { Match, Pair } from "./pairing.ts";
 import { passes, valueIn } from "./samples.ts";
 
-export type Difference = Omit<TargetComparison, "verdict" | "reason" | "p_value" | "detectable_drop" | "broken">;
+type Difference = Omit<TargetComparison, "verdict" | "reason" | "p_value" | "detectable_drop" | "broken" | "moved">;
 
 export function valuesOf({ samples }: Pick<Samples, "samples">, metric: string): number[] {
   return samples.map((sample) => valueIn(sample, metric));
@@ -56,7 +56,6 @@ export function differenceOf(
     mean_score: changeIn(pairs, meanOf("score")),
     cost_usd: changeIn(pairs, (row) => row.cost_usd ?? null),
     latency_ms: changeIn(pairs, (row) => row.latency_ms ?? null),
-    moved: movedScenarios(pairs, view.metric),
     unpaired,
   };
 }

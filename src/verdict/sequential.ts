@@ -90,6 +90,13 @@ export class SequentialTest {
     return suspect && this.#matters(suspect) && awaited(suspect) === undefined ? leadingFailures(lane) + 1 : undefined;
   }
 
+  /** What the looks counted of a scenario, and its reruns if it had any. */
+  seenOf(lane: Lane): Sample[] {
+    const streak = this.#suspects?.get(lane)?.streak ?? 0;
+    const trials = Math.max(lane.counted.length, Math.min(leadingFailures(lane) + 1, streak));
+    return lane.arrived.slice(0, trials).flatMap((sample) => sample ?? []);
+  }
+
   /** Nothing until the test is settled. */
   get finding(): Finding | undefined {
     if (!this.#suspects) return undefined;
