@@ -1,17 +1,57 @@
 import type { ModelSpec } from "./model.ts";
 import type { Check, Evidence } from "./scorer.ts";
-import type { Target, TargetSetting, Variables } from "./target.ts";
+import type { Attachment, Target, TargetSetting, Variables } from "./target.ts";
+import type { SessionEvent } from "./transcript.ts";
 
 export interface UserTurn {
   readonly role: "user";
   /** A template, rendered once, when it is sent. */
   readonly content: string;
+  /** `content` only guides the simulated user, who words the message. */
+  readonly guided: boolean;
+  readonly attachments: readonly Attachment[];
 }
 
-export type Turn = UserTurn;
+export interface InjectedTurn {
+  readonly role: "inject";
+  /** A template for a system message. */
+  readonly content: string;
+}
+
+export interface Checkpoint {
+  readonly role: "checkpoint";
+  /** Positions in the scenario's `gates`. */
+  readonly gates: readonly number[];
+}
+
+export type Turn = UserTurn | InjectedTurn | Checkpoint;
 
 export interface SessionScript {
+  readonly id: string;
+  readonly reset: SessionEvent["reset"];
+  /** From the base date. Nothing waits for it. */
+  readonly offset_ms: number;
+  readonly max_turns: number | undefined;
   readonly turns: readonly Turn[];
+}
+
+export interface Persona {
+  /** A template that tells the simulator who it is. */
+  readonly brief: string;
+  /** In place of the suite's simulator. */
+  readonly model: ModelSpec | undefined;
+}
+
+/** What holds for a whole conversation. */
+export interface Setting {
+  /** A template for the scenario's own system prompt, which follows the target's. */
+  readonly system?: string;
+  /** With one, the user talks on after each session's script. */
+  readonly persona?: Persona;
+  /** User messages since the last reset. */
+  readonly max_turns?: number;
+  /** `YYYY-MM-DD`. Without it, offsets count from now. */
+  readonly base_date?: string;
 }
 
 export interface Fingerprints {
@@ -31,6 +71,8 @@ export interface Scenario {
   readonly vars: Variables;
   /** Empty when every check reads a fixture. */
   readonly sessions: readonly SessionScript[];
+  readonly setting: Setting;
+  /** Its checkpoints' gates come first. */
   readonly gates: readonly Check[];
   /** Graded scorers, the rubric among them. */
   readonly scorers: readonly Check[];
@@ -92,4 +134,20 @@ export interface Selection {
 /** Whether anything that the scenario checks comes from a target, rather than from a fixture. */
 export function needsTarget(scenario: Scenario): boolean {
   return [...scenario.gates, ...scenario.scorers].some((check) => check.needs.length > 0);
+}
+
+/** The persona that a simulated user will play, when the scenario has a conversation to hold. */
+export function personaOf({ sessions, setting }: Scenario): Persona | undefined {
+  return sessions.length > 0 ? setting.persona : undefined;
+}
+
+/** The model that plays a scenario's persona: its own, else the suite's simulator, else a judge. */
+export function simulatorOf(
+  scenario: Scenario,
+  suite: Partial<Pick<Suite, "simulator" | "judge">>,
+): ModelSpec | undefined {
+  const persona = personaOf(scenario);
+  return (
+    persona && (persona.model ?? suite.simulator ?? suite.judge ?? scenario.scorers.find(({ judge }) => judge)?.judge)
+  );
 }

@@ -27,12 +27,18 @@ export interface SessionContext {
   readonly offTheClock: OffTheClock;
 }
 
+export interface Attachment {
+  /** Absolute. */
+  readonly path: string;
+  /** What the agent should know it as. */
+  readonly name: string;
+}
+
 export interface TurnRequest {
   readonly message: string;
   /** The session so far, ending with `message`. The system prompt and injected messages have the role `system`. */
   readonly messages: readonly Message[];
-  /** Absolute paths of the files that go with the message. */
-  readonly attachments: readonly string[];
+  readonly attachments: readonly Attachment[];
   /** The simulated date, as `YYYY-MM-DD HH:mm` in UTC, when the scenario sets one. */
   readonly date: string | undefined;
 }

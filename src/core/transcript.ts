@@ -44,7 +44,7 @@ export interface UsageEvent extends Usage {
   readonly source: string;
 }
 
-/** The start of a later session in one conversation. */
+/** The start of a session. The first has one only when it has a date to give. */
 export interface SessionEvent {
   readonly type: "session";
   readonly id: string;
@@ -60,7 +60,22 @@ export interface FactEvent {
   readonly value: unknown;
 }
 
-export type TranscriptEvent = MessageEvent | ToolCallEvent | ToolResultEvent | UsageEvent | SessionEvent | FactEvent;
+/** Why a session ended, when it was not simply that its script ran out. */
+export interface StopEvent {
+  readonly type: "stop";
+  /** `completed` and `stalled` are the simulated user's own reasons. */
+  readonly reason: "completed" | "stalled" | "max_turns" | "checkpoint";
+}
+
+export const STOP_REASONS: Readonly<Record<StopEvent["reason"], string>> = {
+  completed: "The user ended the conversation.",
+  stalled: "The user gave up.",
+  max_turns: "The conversation was cut off at its turn limit.",
+  checkpoint: "The conversation was cut off at a failed checkpoint.",
+};
+
+export type TranscriptEvent =
+  MessageEvent | ToolCallEvent | ToolResultEvent | UsageEvent | SessionEvent | FactEvent | StopEvent;
 
 /** What happened in one trial or one imported log. It is plain JSON, and is stored as it stands. */
 export interface Transcript {

@@ -1,7 +1,7 @@
 import type { Score } from "../core/score.ts";
 import { costOf } from "../core/spend.ts";
 import { asText, dollars, duration, printable } from "../core/text.ts";
-import type { TranscriptEvent } from "../core/transcript.ts";
+import { STOP_REASONS, type TranscriptEvent } from "../core/transcript.ts";
 import type { Trial } from "../core/trial.ts";
 import { MARKS } from "./summary.ts";
 import { indent, oneLine, paint, paragraphs } from "./terminal.ts";
@@ -46,6 +46,8 @@ function eventLine(event: TranscriptEvent): string | undefined {
       return paint.dim(
         `── session ${oneLine(event.id)} · reset: ${event.reset}${event.date ? ` · ${event.date}` : ""}`,
       );
+    case "stop":
+      return paint.dim(`── ${STOP_REASONS[event.reason]}`);
     default:
       return undefined;
   }

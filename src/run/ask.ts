@@ -35,7 +35,9 @@ export function cachedJudge(spec: ModelSpec, model: Model, cache: JudgementStore
   async function replyTo(question: Question<unknown>, key: string, call: Call): Promise<string> {
     const cached = await cache.get(key);
     if (cached !== undefined) return cached;
-    const reply = redact(await validReply(model, question, call));
+    const reply = await validReply(model, question, call).then(redact, (error: unknown) => {
+      throw blame("judge", error);
+    });
     await cache.save(key, reply);
     return reply;
   }
@@ -58,9 +60,7 @@ export async function validReply(model: Model, question: Question<unknown>, call
   const messages: Message[] = [{ role: "user", text: question.prompt }];
   if (question.system) messages.unshift({ role: "system", text: question.system });
   for (let repairs = 0; ; repairs++) {
-    const { text } = await model.complete({ messages, schema: question.schema }, call).catch((error: unknown) => {
-      throw blame("judge", error);
-    });
+    const { text } = await model.complete({ messages, schema: question.schema }, call);
     try {
       question.parse(text);
       return text;
@@ -68,7 +68,7 @@ export async function validReply(model: Model, question: Question<unknown>, call
       const problem = messageOf(error).replace(/\.$/, "");
       if (repairs === REPAIRS) {
         const message = `${model.name} gave no usable reply in ${REPAIRS + 1} tries: ${problem}. Its last: ${quote(text, 2000)}`;
-        throw blame("judge", new Fault("permanent", message));
+        throw new Fault("permanent", message);
       }
       messages.push(
         { role: "assistant", text: text.trim() === "" ? "(nothing)" : text },

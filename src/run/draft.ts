@@ -1,4 +1,5 @@
 import type { Score } from "../core/score.ts";
+import type { Check } from "../core/scorer.ts";
 import { addSpend, type Bill, EMPTY_BILL, NO_SPEND, type Payer, spendOf } from "../core/spend.ts";
 import type { Transcript, Usage } from "../core/transcript.ts";
 import type { Outcome, Slot, Trial, TrialError } from "../core/trial.ts";
@@ -11,6 +12,8 @@ export class Draft {
   transcript: Transcript;
   complete: boolean;
   scores: readonly Score[];
+  /** The scores of the checkpoints that this attempt has reached. */
+  readonly checked = new Map<Check, Score>();
   #discarded: readonly TrialError[];
   #bill: Bill;
 
@@ -33,10 +36,21 @@ export class Draft {
     this.#bill = { ...this.#bill, [payer]: addSpend(this.#bill[payer], { ...NO_SPEND, latency_ms }) };
   }
 
+  /** Charges a model's work to a payer. An answer from the cache costs neither money nor time. */
+  async billed<T>(payer: Payer, work: (onUsage: (usage: Usage) => void) => Promise<T>): Promise<T> {
+    const [started, before] = [performance.now(), this.#bill[payer]];
+    try {
+      return await work((usage) => this.charge(payer, usage));
+    } finally {
+      if (this.#bill[payer] !== before) this.waited(payer, Math.round(performance.now() - started));
+    }
+  }
+
   discard(error: TrialError): void {
     this.#discarded = [...this.#discarded, error];
     this.transcript = { events: [] };
     this.scores = [];
+    this.checked.clear();
   }
 
   outcome(ending: Ending): Outcome {

@@ -25,14 +25,29 @@ export function pays(check: Check): boolean {
 export async function grade(draft: Draft, checks: readonly Check[], grader: Grader): Promise<void> {
   const scores = [...draft.scores];
   for (const check of checks) {
-    try {
-      const score = await check.score(draft.transcript, contextFor(check, scores, draft, grader));
-      if (score) scores.push(score);
-    } catch (error) {
-      throw blame("infrastructure", error);
-    }
+    const score = draft.checked.get(check) ?? (await scoreOf(check, scores, draft, grader));
+    if (score) scores.push(score);
   }
   draft.scores = scores;
+}
+
+/** Runs a checkpoint's free gates while the conversation waits, and says whether it may go on. */
+export async function passesCheckpoint(draft: Draft, gates: readonly Check[], grader: Grader): Promise<boolean> {
+  let passed = true;
+  for (const gate of gates.filter((gate) => !pays(gate))) {
+    const score = await scoreOf(gate, [], draft, grader);
+    if (score) draft.checked.set(gate, score);
+    passed &&= score?.passed ?? true;
+  }
+  return passed;
+}
+
+async function scoreOf(check: Check, earlier: readonly Score[], draft: Draft, grader: Grader): Promise<Score | null> {
+  try {
+    return await check.score(draft.transcript, contextFor(check, earlier, draft, grader));
+  } catch (error) {
+    throw blame("infrastructure", error);
+  }
 }
 
 const refuse: Ask = () => Promise.reject(new Fault("permanent", "a scorer asked the judge when it may not"));
@@ -41,24 +56,9 @@ function contextFor(check: Check, scores: readonly Score[], draft: Draft, grader
   const { signal } = grader;
   const judge = pays(check) ? grader.judgeFor(check) : undefined;
   const judging = judge === undefined ? "off" : scores.some(blocksJudge) ? "blocked" : "on";
-  const ask = judge && judging === "on" ? billed(judge, draft, signal) : refuse;
+  const ask: Ask =
+    judge && judging === "on"
+      ? (question) => draft.billed("judge", (onUsage) => judge.ask(question, { signal, onUsage }))
+      : refuse;
   return { workspace: undefined, ask, judge: judge?.name, judging, signal };
-}
-
-function billed(judge: Judge, draft: Draft, signal: AbortSignal): Ask {
-  return async (question) => {
-    const started = performance.now();
-    let called = false;
-    try {
-      return await judge.ask(question, {
-        signal,
-        onUsage(usage) {
-          called = true;
-          draft.charge("judge", usage);
-        },
-      });
-    } finally {
-      if (called) draft.waited("judge", Math.round(performance.now() - started));
-    }
-  };
 }

@@ -2,16 +2,17 @@ import { UsageError } from "../core/errors.ts";
 import type { ModelSpec } from "../core/model.ts";
 import { redactor } from "../core/redact.ts";
 import type { RunSettings } from "../core/run.ts";
-import type { Suite } from "../core/suite.ts";
+import { type Suite, simulatorOf } from "../core/suite.ts";
 import type { TargetSetting } from "../core/target.ts";
 import { connectModel, keyVariablesOf } from "../models/model.ts";
 import type { Store } from "../store/store.ts";
 import { cachedJudge } from "./ask.ts";
-import type { Contestant } from "./conversation.ts";
+import type { Contestant } from "./dialogue.ts";
 import type { Executor } from "./dispatch.ts";
 import { Draft } from "./draft.ts";
 import { checksOf } from "./grade.ts";
 import { judgesOf } from "./plan.ts";
+import { simulatedUser } from "./simulator.ts";
 import { runTrial, type TrialServices } from "./trial.ts";
 
 /** Something that can run a suite's trials. */
@@ -26,8 +27,10 @@ export async function localCrew(suite: Suite, settings: RunSettings, store: Stor
   const redact = redactor(suite.secrets);
   const specs = noJudge ? [] : judgesOf(suite);
   const judges = new Map(specs.map((spec) => [spec, cachedJudge(spec, connectModel(spec), store.judgements, redact)]));
+  const players = [...new Set(suite.scenarios.flatMap((scenario) => simulatorOf(scenario, suite) ?? []))];
+  const simulators = new Map(players.map((spec) => [spec, simulatedUser(connectModel(spec), redact)]));
   if (settings.maxCostUsd !== undefined)
-    await refuseUnpriced([...specs, ...suite.targets.flatMap(({ calls }) => calls ?? [])]);
+    await refuseUnpriced([...specs, ...players, ...suite.targets.flatMap(({ calls }) => calls ?? [])]);
   for (const scenario of suite.scenarios) {
     for (const check of checksOf(scenario)) if (check.prepare) await check.prepare();
   }
@@ -38,7 +41,7 @@ export async function localCrew(suite: Suite, settings: RunSettings, store: Stor
     await Promise.all([...contestants.values()].map(({ target }) => target.stop()));
   };
   try {
-    const env = withoutKeysOf([...judgesOf(suite), suite.judge, suite.simulator]);
+    const env = withoutKeysOf([...judgesOf(suite), ...players, suite.judge, suite.simulator]);
     for (const spec of suite.targets) contestants.set(spec.name, { spec, target: await spec.start(env) });
   } catch (error) {
     await stop();
@@ -51,6 +54,10 @@ export async function localCrew(suite: Suite, settings: RunSettings, store: Stor
       noJudge,
       redact,
       judgeFor: ({ judge = suite.judge }) => judge && judges.get(judge),
+      simulatorFor(scenario) {
+        const spec = simulatorOf(scenario, suite);
+        return spec && simulators.get(spec);
+      },
       save: (trial) => store.trials.save(runId, trial),
     };
     return async (slot, resumed) => {

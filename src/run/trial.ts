@@ -5,12 +5,13 @@ import type { Trial } from "../core/trial.ts";
 import type { Measured } from "../verdict/samples.ts";
 import { blocksJudge, trialVerdict } from "../verdict/trial.ts";
 import { blame, type TrialFault } from "./blame.ts";
-import { type Contestant, converse } from "./conversation.ts";
+import { converse, type Stage } from "./conversation.ts";
+import type { Contestant } from "./dialogue.ts";
 import type { Executed } from "./dispatch.ts";
 import type { Draft, Ending } from "./draft.ts";
-import { checksOf, type Grader, grade, pays } from "./grade.ts";
+import { checksOf, grade, pays } from "./grade.ts";
 
-export interface TrialServices extends Grader {
+export interface TrialServices extends Stage {
   readonly noJudge: boolean;
   readonly redact: Redact;
   save(trial: Trial): Promise<void>;
@@ -29,8 +30,7 @@ export async function runTrial(
   let ending: Ending;
   let fault: TrialFault | undefined;
   try {
-    if (!draft.complete && contestant && needsTarget(scenario))
-      await attempt(draft, scenario, contestant, services.signal);
+    if (!draft.complete && contestant && needsTarget(scenario)) await attempt(draft, scenario, contestant, services);
     draft.complete = true;
     if (draft.scores.length === 0) await grade(draft, free, services);
     // From here on, a crash or a judge's outage costs no second call to the target.
@@ -47,15 +47,20 @@ export async function runTrial(
 }
 
 /** A transient fault restarts the whole conversation, so that no side effect is doubled unseen. */
-async function attempt(draft: Draft, scenario: Scenario, contestant: Contestant, signal: AbortSignal): Promise<void> {
+async function attempt(
+  draft: Draft,
+  scenario: Scenario,
+  contestant: Contestant,
+  services: TrialServices,
+): Promise<void> {
   for (let retries = 0; ; retries++) {
     try {
-      return await converse(draft, scenario, contestant, signal);
+      return await converse(draft, scenario, contestant, services);
     } catch (error) {
       const fault = blame("infrastructure", error);
       if (fault.nature !== "transient" || retries === scenario.retries) throw fault;
       draft.discard({ kind: fault.kind, message: fault.message });
-      await sleep(fault.retryAfterMs ?? 250 * 2 ** retries, undefined, { signal });
+      await sleep(fault.retryAfterMs ?? 250 * 2 ** retries, undefined, { signal: services.signal });
     }
   }
 }

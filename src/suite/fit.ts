@@ -23,7 +23,10 @@ export function refuseMisfits(entries: readonly Entry[], targets: readonly Candi
 export function refuseSilence(entries: readonly Entry[], mistakes: Mistakes): void {
   for (const { outline, scenarios } of entries) {
     if (outline.script || !scenarios.some(needsTarget)) continue;
-    mistakes.add(outline.written, 'this scenario says nothing to the target. Give it a "prompt" or "turns".');
+    mistakes.add(
+      outline.written,
+      'this scenario says nothing to the target. Give it a "prompt", "turns" or "sessions".',
+    );
   }
 }
 

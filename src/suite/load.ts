@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
-import { needsTarget, type Selection, type Suite } from "../core/suite.ts";
+import { needsTarget, personaOf, type Selection, type Suite, simulatorOf } from "../core/suite.ts";
 import { readDocuments } from "./documents.ts";
 import type { Environment } from "./environment.ts";
 import { refuseMisfits, refuseSilence, refuseTooFewRepeats } from "./fit.ts";
 import { type Judged, withJudges } from "./judges.ts";
 import { Mistakes } from "./mistakes.ts";
 import { type ModelSetting, readModel } from "./models.ts";
+import { namedIn } from "./named.ts";
 import { Parts } from "./parts.ts";
 import { overRecordings, refuseMixedTargets } from "./recordings.ts";
-import { rubricsOf } from "./rubrics.ts";
 import { readScenarios } from "./scenarios.ts";
 import type { SuiteFile } from "./schema.ts";
 import { secretsOf } from "./secrets.ts";
@@ -27,6 +27,8 @@ export interface LoadOptions {
 
 const NO_TARGET = 'The suite has no target. Declare one under "targets", or pass --model provider/name.';
 const NO_JUDGE = 'this needs a judge. Add "judge: { model: provider/name }" to the suite, or pass --no-judge.';
+const NO_SIMULATOR =
+  'a model must play this persona. Add "simulator: { model: provider/name }", or a judge, to the suite.';
 
 /** Reads, checks and selects. It calls nothing, and throws one `UsageError` that lists every mistake. */
 export async function loadSuite(selection: Selection, options: LoadOptions = {}): Promise<Suite> {
@@ -42,11 +44,13 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
   const judge = readModel("judge", documents, env, mistakes);
   const simulator = readModel("simulator", documents, env, mistakes);
   const parts = new Parts(mistakes);
-  const rubrics = rubricsOf(documents, mistakes);
+  const rubrics = namedIn(documents, "rubric", mistakes);
+  const personas = namedIn(documents, "persona", mistakes);
   const written = await readScenarios(documents, {
     mistakes,
     parts,
     rubrics,
+    personas,
     complete,
     folder,
     repeat,
@@ -71,10 +75,9 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
     refuseMixedTargets(targets, mistakes);
     const live = scenarios.some(needsTarget);
     if (live && declared.entries.size + models.length === 0) mistakes.add(undefined, NO_TARGET);
-    refuseUnset(
-      [...(live ? targets : []), ...(selection.noJudge ? [] : judgesNeeded(judged, judge, mistakes))],
-      mistakes,
-    );
+    const judges = selection.noJudge ? [] : judgesNeeded(judged, judge, mistakes);
+    const simulators = simulatorsNeeded(judged, simulator ?? judge, mistakes);
+    refuseUnset([...(live ? targets : []), ...judges, ...simulators], mistakes);
   }
   mistakes.throwIfAny();
 
@@ -104,6 +107,16 @@ function whyEmpty(declared: number, documents: readonly { source: { name: string
 function judgesNeeded({ own, needed }: Judged, judge: ModelSetting | undefined, mistakes: Mistakes): ModelSetting[] {
   if (needed && !judge) mistakes.add(needed, NO_JUDGE);
   return needed && judge ? [...own, judge] : [...own];
+}
+
+function simulatorsNeeded(
+  { entries }: Judged,
+  simulator: ModelSetting | undefined,
+  mistakes: Mistakes,
+): ModelSetting[] {
+  const needy = entries.find(({ scenarios }) => scenarios.some((one) => personaOf(one) && !simulatorOf(one, {})));
+  if (needy && !simulator) mistakes.add(needy.outline.written, NO_SIMULATOR);
+  return needy && simulator ? [simulator] : [];
 }
 
 function refuseUnset(used: readonly (Candidate | ModelSetting)[], mistakes: Mistakes): void {

@@ -9,8 +9,8 @@ import { SCORERS } from "../scorers/index.ts";
 import { gathered, type Layers, nearest } from "./defaults.ts";
 import { unknownKey } from "./explain.ts";
 import type { Mistakes } from "./mistakes.ts";
+import { type Named, unknownName } from "./named.ts";
 import type { Part, Parts } from "./parts.ts";
-import { type Rubrics, unknownRubric } from "./rubrics.ts";
 import { defaultsSchema, fixedShape, idSchema, settingsShape, tagsSchema } from "./scenario-schema.ts";
 import { type Script, scriptOf } from "./script.ts";
 import { at, fieldsOf, itemsOf, type Written } from "./written.ts";
@@ -19,7 +19,8 @@ import { at, fieldsOf, itemsOf, type Written } from "./written.ts";
 export interface Reading {
   readonly mistakes: Mistakes;
   readonly parts: Parts;
-  readonly rubrics: Rubrics;
+  readonly rubrics: Named;
+  readonly personas: Named;
   /** Every file could be read. */
   readonly complete: boolean;
 }
@@ -80,15 +81,17 @@ export function outlineOf(written: Written, defaults: Layers, reading: Reading):
     const setting = nearest(layers, key);
     return setting ? [[key, parts.of<unknown>(schema, setting)]] : [];
   });
+  const script = scriptOf(layers, reading);
+  const vars = gathered(layers, "vars").map((own) => mistakes.parse(fixedShape.vars, own)?.data);
   const outline: Outline = {
     id: mistakes.parse(idSchema, at(written, "id"))?.data ?? "",
     written,
-    vars: Object.assign({}, ...gathered(layers, "vars").map((vars) => mistakes.parse(fixedShape.vars, vars)?.data)),
+    vars: Object.assign({}, script?.vars, ...vars),
     dataset: nearest(layers, "dataset"),
-    script: scriptOf(layers, parts, mistakes),
+    script,
     settings: new Map(settings),
     tags: gathered(layers, "tags").map((tags) => parts.of(tagsSchema, tags)),
-    gates: listed("gates", gateSchema),
+    gates: [...(script?.gates ?? []), ...listed("gates", gateSchema)],
     scorers: [...listed("scorers", customScorerSchema), ...blocksOf(layers, reading)],
   };
   if (outline.gates.length + outline.scorers.length === 0) {
@@ -105,7 +108,7 @@ function blocksOf(layers: Layers, { mistakes, parts, rubrics, complete }: Readin
       return [parts.of(schema, block)];
     const named = rubrics.get(block.value);
     if (named) return [parts.of(schema, named)];
-    return [refused(block, complete ? unknownRubric(block.value, rubrics) : undefined, mistakes)];
+    return [refused(block, complete ? unknownName("rubric", block.value, rubrics) : undefined, mistakes)];
   });
 }
 

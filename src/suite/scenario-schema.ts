@@ -3,6 +3,7 @@ import { localFile } from "../core/files.ts";
 import { customScorerSchema } from "../scorers/custom.ts";
 import { gateSchema } from "../scorers/gates/index.ts";
 import { SCORERS } from "../scorers/index.ts";
+import { conversationShape, scriptShape } from "./script-schema.ts";
 
 const LONGEST_TIMEOUT_SECONDS = 7 * 24 * 3600;
 export const MOST_REPEATS = 10_000;
@@ -23,15 +24,6 @@ export const settingsShape = {
 };
 
 export const tagsSchema = z.union([z.array(tag), tag.transform((one) => [one])]);
-
-const exactTurn = words.transform((content) => ({ role: "user" as const, content }));
-const turnSchema = z.union([exactTurn, z.strictObject({ role: z.literal("user"), content: words })]);
-
-/** The ways to say what the target is sent. A scenario has one of them. */
-export const scriptShape = {
-  prompt: exactTurn.transform((turn) => [turn]).describe("Short for one exact user turn."),
-  turns: z.array(turnSchema).min(1).describe("The user's messages, in order."),
-};
 
 /** What is the same for every row. */
 export const fixedShape = {
@@ -62,6 +54,7 @@ export const defaultsSchema = z
     ) as unknown as ScorerShape),
     ...fixedShape,
     ...scriptShape,
+    ...conversationShape,
     ...settingsShape,
     tags: tagsSchema,
     gates: z.array(gateSchema).describe("Checks in code. One that fails spares the judge call."),

@@ -9,6 +9,7 @@ import type { Document } from "./documents.ts";
 import type { Mistakes } from "./mistakes.ts";
 import { BLOCKS, type Outline, outlineOf, type Reading, refuseUnknownDefaults, type Settings } from "./outline.ts";
 import { type Filled, type Part, type Use, unknownVariable } from "./parts.ts";
+import { personaSchema } from "./persona.ts";
 import { RowGate } from "./row-gate.ts";
 import { fixedShape } from "./scenario-schema.ts";
 import { SCRIPT_VARIABLES } from "./script.ts";
@@ -45,9 +46,10 @@ export async function readScenarios(documents: readonly Document[], reading: Sce
       if (outline) entries.push(await entryOf(outline, reading));
     }
   }
-  // A rubric that nothing uses yet is checked too.
+  // A rubric or a persona that nothing uses yet is checked too.
   const rubricSchema = BLOCKS.get("rubric");
   if (rubricSchema) for (const rubric of rubrics.values()) parts.of(rubricSchema, rubric);
+  for (const persona of reading.personas.values()) mistakes.parse(personaSchema, persona);
   refuseRepeatedIds(entries, mistakes);
   return entries;
 }
@@ -127,6 +129,7 @@ interface Case {
 }
 
 const NONE: readonly never[] = [];
+const NO_SETTING: Scenario["setting"] = {};
 
 function scenarioOf(outline: Outline, one: Case, reading: ScenarioReading): Scenario | undefined {
   const { id, vars, inputs, row } = one;
@@ -145,6 +148,7 @@ function scenarioOf(outline: Outline, one: Case, reading: ScenarioReading): Scen
     file: outline.written.source.name,
     vars,
     sessions: outline.script?.sessions ?? NONE,
+    setting: outline.script?.setting ?? NO_SETTING,
     gates: gates.map(({ data }, index) => {
       const part = outline.gates[index];
       return outline.dataset && part?.uses.length && !data.prepare ? new RowGate(data, part, vars) : data;

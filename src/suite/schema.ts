@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { SCORERS } from "../scorers/index.ts";
 import { TRANSPORTS } from "../targets/index.ts";
+import { personaSchema } from "./persona.ts";
 import { defaultsSchema, scenarioSchema } from "./scenario-schema.ts";
 import { commonSchema, modelSettingSchema } from "./target-schema.ts";
 
@@ -18,6 +19,7 @@ export const fileOutline = z
     simulator: anything,
     defaults: map,
     rubrics: z.union([z.array(map), map]),
+    personas: z.union([z.array(map), map]),
     scenarios: z.array(anything),
   })
   .partial();
@@ -43,6 +45,7 @@ export function suiteJsonSchema(): Record<string, unknown> {
     simulator: modelSettingSchema.optional().describe("The model that plays a user. The judge unless set."),
     defaults: defaultsSchema.optional().describe("Scenario keys for this file and the files that it includes."),
     rubrics: z.union([z.array(map), z.record(z.string(), SCORERS.rubric.schema)]).optional(),
+    personas: z.union([z.array(map), z.record(z.string(), personaSchema)]).optional(),
     scenarios: z.array(scenarioSchema).optional(),
   });
   const schema = z.toJSONSchema(file, { io: "input", target: "draft-7", unrepresentable: "any" });

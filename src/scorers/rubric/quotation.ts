@@ -1,6 +1,6 @@
 import { fingerprint } from "../../core/fingerprint.ts";
 import { asText } from "../../core/text.ts";
-import { type Transcript, type TranscriptEvent, toolUsesOf } from "../../core/transcript.ts";
+import { STOP_REASONS, type Transcript, type TranscriptEvent, toolUsesOf } from "../../core/transcript.ts";
 
 export interface Block {
   readonly kind: string;
@@ -46,6 +46,8 @@ function blocksFor(event: TranscriptEvent, call: string): Block[] {
       return [{ kind: event.error ? "tool_error" : "tool_result", text: `${call}\n${asText(event.output)}` }];
     case "session":
       return [{ kind: "session", text: `${RESETS[event.reset]}${event.date ? ` The date is ${event.date}.` : ""}` }];
+    case "stop":
+      return [{ kind: "end", text: STOP_REASONS[event.reason] }];
     default:
       return [];
   }

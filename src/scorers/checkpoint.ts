@@ -1,0 +1,45 @@
+import type { Check } from "../core/scorer.ts";
+import type { Transcript } from "../core/transcript.ts";
+
+export interface CheckpointPlace {
+  /** The id of its session, unless that is the first. */
+  readonly session: string | undefined;
+  /** How many user messages of that session come before it. */
+  readonly after: number;
+}
+
+/** An ordinary gate that sees one exchange: a user message, and all that the agent did in answer. */
+export function atCheckpoint(gate: Check, place: CheckpointPlace): Check {
+  const where = `after turn ${place.after}${place.session ? ` of ${place.session}` : ""}`;
+  return {
+    ...gate,
+    async score(transcript, context) {
+      const exchange = exchangeAt(transcript, place);
+      if (!exchange)
+        return {
+          scorer: gate.name,
+          gate: true,
+          score: 0,
+          passed: false,
+          reason: `the checkpoint ${where} was never reached`,
+        };
+      const score = await gate.score(exchange, context);
+      return score?.reason ? { ...score, reason: `${where}: ${score.reason}` } : score;
+    },
+  };
+}
+
+function exchangeAt(transcript: Transcript, { session, after }: CheckpointPlace): Transcript | undefined {
+  const { events } = transcript;
+  let [inside, messages, start] = [session === undefined, 0, -1];
+  for (const [index, event] of events.entries()) {
+    const speaks = event.type === "message" && event.role === "user";
+    const boundary = event.type === "session" && index > 0;
+    // The raw exchange and the latency belong to a later reply.
+    if (start >= 0 && (speaks || boundary))
+      return { ...transcript, raw: undefined, latency_ms: undefined, events: events.slice(start, index) };
+    if (boundary) inside = event.id === session;
+    if (inside && speaks && ++messages === after) start = index;
+  }
+  return start < 0 ? undefined : { ...transcript, events: events.slice(start) };
+}
