@@ -16,7 +16,13 @@ export { type RankingMetrics, rankingMetrics } from "./math/ranking.ts";
 export { lcsLength, orderSimilarity } from "./math/sequence.ts";
 export { jaccard, type SetMetrics, setMetrics } from "./math/sets.ts";
 export { formatScorecard } from "./report/scorecard.ts";
-export { type CustomContext, type CustomResult, defineScorer } from "./scorers/define.ts";
+export {
+  type CustomContext,
+  type CustomResult,
+  defineScorer,
+  type ScoreFunction,
+  type ScorerDefinition,
+} from "./scorers/define.ts";
 export { type Agent, type AgentReply, type AgentRequest, defineTarget } from "./targets/agent.ts";
 export type { RunJson, SuiteFile };
 

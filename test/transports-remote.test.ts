@@ -70,7 +70,9 @@ describe("an HTTP request", () => {
 
   test("with attachments that would be dropped is a fault", async () => {
     const session = await (await http({}, () => "ok")).open();
-    await expect(session.send("hi", { attachments: ["/a.txt"] })).rejects.toMatchObject(fault("permanent", "upload"));
+    await expect(session.send("hi", { attachments: [{ path: "/a.txt", name: "a.txt" }] })).rejects.toMatchObject(
+      fault("permanent", "upload"),
+    );
   });
 });
 
@@ -130,7 +132,7 @@ describe("an HTTP session", () => {
   test("is checked, registered once a trial, created, used and closed", async () => {
     const { open, ask, requests } = await http(settings, ok);
     const session = await open();
-    await session.send("hi", { attachments: [project({ "a.csv": "é,b" }).path("a.csv")] });
+    await session.send("hi", { attachments: [{ path: project({ data: "é,b" }).path("data"), name: "a.csv" }] });
     await session.close();
     await ask("again");
     expect(requests.map(({ method, url }) => `${method} ${url}`)).toEqual([

@@ -51,3 +51,8 @@ export function duration(ms: number): string {
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
+
+/** `YYYY-MM-DD HH:mm`, in UTC. */
+export function dateAt(time: number): string {
+  return new Date(time).toISOString().slice(0, 16).replace("T", " ");
+}

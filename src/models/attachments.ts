@@ -1,6 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
-import { basename, extname } from "node:path";
+import { extname } from "node:path";
 import { Fault } from "../core/errors.ts";
+import type { Attachment } from "../core/target.ts";
 import type { Image, ModelMessage } from "./wire.ts";
 
 const MAX_MEGABYTES = 20;
@@ -13,11 +14,10 @@ const IMAGE_TYPES = new Map([
 ]);
 
 /** A user's message with its files: text inlined, and images as parts of their own. */
-export async function withAttachments(message: string, paths: readonly string[]): Promise<ModelMessage> {
+export async function withAttachments(message: string, attachments: readonly Attachment[]): Promise<ModelMessage> {
   const texts = [message];
   const images: Image[] = [];
-  for (const path of paths) {
-    const name = basename(path);
+  for (const { path, name } of attachments) {
     if ((await stat(path)).size > MAX_MEGABYTES * 2 ** 20) {
       throw new Fault("permanent", `The attachment ${name} is over the ${MAX_MEGABYTES} MB that a model can be sent.`);
     }

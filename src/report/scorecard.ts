@@ -8,7 +8,7 @@ export interface NamedScorecard {
   readonly card: Scorecard;
 }
 
-type Colors = ReturnType<typeof colors.createColors>;
+type Colors = Readonly<Record<"bold" | "dim" | "red" | "green" | "yellow", (text: string) => string>>;
 
 const PLAIN = colors.createColors(false);
 const TONES = { excellent: "green", good: "yellow", "needs work": "red", ungraded: "dim" } as const;

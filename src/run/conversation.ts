@@ -1,9 +1,10 @@
 import { Fault } from "../core/errors.ts";
 import type { Scenario, SessionScript } from "../core/suite.ts";
+import { dateAt } from "../core/text.ts";
 import type { StopEvent } from "../core/transcript.ts";
 import { blame } from "./blame.ts";
 import { type Clock, startClock } from "./clock.ts";
-import { type Contestant, Dialogue, dateAt } from "./dialogue.ts";
+import { type Contestant, Dialogue } from "./dialogue.ts";
 import type { Draft } from "./draft.ts";
 import { type Grader, passesCheckpoint } from "./grade.ts";
 import type { SimulatedUser, Utterance } from "./simulator.ts";

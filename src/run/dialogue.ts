@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Scenario, SessionScript, TargetSpec } from "../core/suite.ts";
 import type { Attachment, Session, Target, Variables } from "../core/target.ts";
 import { isTemplate, render } from "../core/template.ts";
+import { dateAt } from "../core/text.ts";
 import {
   type Message,
   type MessageEvent,
@@ -143,9 +144,4 @@ export class Dialogue {
     const usage = events.findLast(({ type }) => type === "usage");
     return { text: reply.text, assistant_text: reply.text, tool_calls, raw_exchange: raw, usage, latency_ms };
   }
-}
-
-/** `YYYY-MM-DD HH:mm`, in UTC. */
-export function dateAt(time: number): string {
-  return new Date(time).toISOString().slice(0, 16).replace("T", " ");
 }

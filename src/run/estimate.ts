@@ -39,6 +39,7 @@ type Calls = [model: ModelSpec | undefined, calls: number];
 async function costOfCalls(groups: readonly Calls[], usage: Usage): Promise<number | null> {
   let total: number | null = 0;
   for (const [spec, calls] of groups) {
+    if (calls === 0) continue;
     const cost = spec ? await connectModel({ api_key: "unused", ...spec }).costOf(usage) : null;
     total = addCost(total, cost === null ? null : cost * calls);
   }

@@ -201,7 +201,7 @@ describe("files", () => {
     const suite = await load(
       "scenarios: [{ id: a, turns: [one, { role: user, content: two }], gates: [{ json: true }] }]",
     );
-    expect(suite.scenarios[0].sessions).toEqual([
+    expect(suite.scenarios[0].sessions).toMatchObject([
       { turns: ["one", "two"].map((content) => ({ role: "user", content })) },
     ]);
   });

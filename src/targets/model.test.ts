@@ -46,7 +46,7 @@ function file(name, content) {
   const folder = mkdtempSync(join(tmpdir(), "fairtrial-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   writeFileSync(join(folder, name), content);
-  return join(folder, name);
+  return { path: join(folder, name), name };
 }
 
 const PNG = Buffer.from([0x89, 0x50, 0x4e, 0x47]);

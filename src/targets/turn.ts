@@ -1,6 +1,7 @@
 import { UsageError } from "../core/errors.ts";
 import type { SessionContext, TargetSetting, TurnRequest, Variables } from "../core/target.ts";
 import { variablesOf } from "../core/template.ts";
+import { dateAt } from "../core/text.ts";
 import type { Message } from "../core/transcript.ts";
 import type { AgentRequest } from "./agent.ts";
 
@@ -21,7 +22,7 @@ export function agentRequest(
     workspace,
     model,
     date,
-    attachments,
+    attachments: attachments.map(({ path }) => path),
   };
 }
 
@@ -58,7 +59,13 @@ export function turnVariables({ names, remembers, preamble }: Delivery): (reques
   return ({ message, messages, attachments, date = "" }) => {
     const notes = notesIn(messages);
     const today = date && !names.has("current_date") ? [`The current date and time is ${date} UTC.`] : [];
-    const base = { message, system: "", current_date: date || now(), attachments, file_ids: [] };
+    const base = {
+      message,
+      system: "",
+      current_date: date || dateAt(Date.now()),
+      attachments: attachments.map(({ path }) => path),
+      file_ids: [],
+    };
     if (names.has("system")) {
       const dialogue = messages.filter(({ role }) => role !== "system");
       return { ...base, system: [...notes, ...today].join("\n\n"), messages: chatOf(dialogue) };
@@ -78,8 +85,4 @@ function notesIn(messages: readonly Message[]): string[] {
 
 function chatOf(messages: readonly Message[]): AgentRequest["messages"] {
   return messages.map(({ role, text }) => ({ role, content: text }));
-}
-
-function now(): string {
-  return new Date().toISOString().slice(0, 16).replace("T", " ");
 }

@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
-import { basename, extname } from "node:path";
+import { extname } from "node:path";
 import { fieldsOf } from "../../core/blocks/fields.ts";
 import { Fault } from "../../core/errors.ts";
 import { parseJson } from "../../core/json.ts";
 import { query } from "../../core/jsonpath.ts";
-import type { Session, SessionContext, Target, TargetSetting, Variables } from "../../core/target.ts";
+import type { Attachment, Session, SessionContext, Target, TargetSetting, Variables } from "../../core/target.ts";
 import { excerpt } from "../../system/http-status.ts";
 import { namesIn, sessionVariables } from "../turn.ts";
 import { credentialsOf } from "./auth.ts";
@@ -123,19 +123,19 @@ const MEDIA_TYPES: Readonly<Record<string, string>> = {
 async function uploadAll(
   server: Server,
   upload: Upload,
-  paths: readonly string[],
+  attachments: readonly Attachment[],
   vars: Variables,
   signal: AbortSignal,
 ): Promise<unknown[]> {
   const ids: unknown[] = [];
-  for (const path of paths) {
+  for (const { path, name } of attachments) {
     const form = new FormData();
-    const file = new Blob([await readFile(path)], { type: MEDIA_TYPES[extname(path).toLowerCase()] });
-    form.set(upload.field ?? "file", file, basename(path));
+    const file = new Blob([await readFile(path)], { type: MEDIA_TYPES[extname(name).toLowerCase()] });
+    form.set(upload.field ?? "file", file, name);
     const encoded = new Response(form);
     const call = callOf(server, upload, vars);
     const headers = { ...call.headers, ...Object.fromEntries(encoded.headers) };
-    const what = `the upload of ${basename(path)}`;
+    const what = `the upload of ${name}`;
     const answer = await perform(what, { ...call, headers, body: new Uint8Array(await encoded.arrayBuffer()) }, signal);
     const places = upload.id ? [upload.id] : ["$.id", "$.file_id"];
     ids.push(idAt(places, answer, () => `the answer to ${what}: ${excerpt(answer)}`));
