@@ -38,7 +38,7 @@ test("each reference answer passes its gates and reaches the judge, and all 45 s
   const references = Object.fromEntries(scenarios.map(({ id, rubric }) => [id, rubric.reference]));
   const app = project({
     "fairtrial.yaml": `${TARGET}\njudge: { model: openai/judge, base_url: "${judge.url}", api_key: test-key }`,
-    // Repeating an earlier message is enough for a checkpoint, and the last reply is the reference alone.
+    // The last question gets the reference alone. Any other message is repeated back.
     "agent.mjs": `
       const references = ${JSON.stringify(references)};
       const questions = ${JSON.stringify(Object.fromEntries(scenarios.map(({ id, sessions }) => [id, sessions.at(-1).turns.at(-1)])))};
