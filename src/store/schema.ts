@@ -46,6 +46,7 @@ export interface Tables {
   judgements: { key: string; reply: Json };
   /** People's pass or fail for a trial. */
   labels: SlotColumns & { passed: Flag; labelled_at: string };
+  calibrations: { made_at: string; calibration: Json };
   presets: { name: string; definition: Json; seeded: Flag; deleted: Flag };
 }
 
@@ -108,6 +109,11 @@ async function createTables(db: Database): Promise<void> {
   await slotTable(db, "labels")
     .addColumn("passed", "integer", required)
     .addColumn("labelled_at", "text", required)
+    .execute();
+  await db.schema
+    .createTable("calibrations")
+    .addColumn("made_at", "text", required)
+    .addColumn("calibration", "text", required)
     .execute();
   await db.schema
     .createTable("presets")

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { type JudgementStore, judgementStore } from "./judgements.ts";
+import { type LabelStore, labelStore } from "./labels.ts";
 import { migrate } from "./migrate.ts";
 import { type RunStore, runStore } from "./runs.ts";
 import { openSqlite } from "./sqlite.ts";
@@ -12,6 +13,7 @@ export interface Store {
   readonly runs: RunStore;
   readonly trials: TrialStore;
   readonly judgements: JudgementStore;
+  readonly labels: LabelStore;
   close(): Promise<void>;
 }
 
@@ -35,6 +37,7 @@ export async function openStore({ db, folder = ".", existing }: StoreOptions = {
       runs: runStore(engine.db),
       trials: trialStore(engine.db),
       judgements: judgementStore(engine.db),
+      labels: labelStore(engine.db),
       close: () => engine.db.destroy(),
     };
   } catch (cause) {

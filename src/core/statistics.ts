@@ -1,0 +1,68 @@
+/** A share, with its 95% interval. */
+export interface Rate {
+  readonly rate: number;
+  readonly low: number;
+  readonly high: number;
+}
+
+export interface PassK {
+  readonly k: number;
+  /** The chance that at least one of k trials passes. */
+  readonly pass_at_k: number;
+  /** The chance that all k do. */
+  readonly pass_hat_k: number;
+  /** Those with at least k scored trials, which are all that it averages over. */
+  readonly scenarios: number;
+}
+
+/** A trial counts once, under the first gate, scorer or failure mode that failed it. */
+export interface FailureGroup {
+  readonly cause: string;
+  readonly trials: number;
+  readonly scenarios: number;
+}
+
+/** Scenarios that read only fixtures are left out, as they say nothing about a target. */
+export interface TargetStatistics {
+  readonly target: string;
+  /** Those with a scored trial. */
+  readonly scenarios: number;
+  /** Trials that passed or failed. Every figure below is over these alone. */
+  readonly scored: number;
+  readonly errors: number;
+  /** The mean of the scenarios' pass rates. Its interval is clustered by scenario. */
+  readonly pass_rate: Rate | null;
+  /** What it would be without the judge's mistakes. Null unless a calibration holds. */
+  readonly corrected_pass_rate: Rate | null;
+  readonly mean_score: number | null;
+  /** The target's own, for one trial. Null when it is not reported or has no price. */
+  readonly cost_usd: number | null;
+  readonly latency_ms: number | null;
+  /** Empty unless the repeats were fixed beforehand. */
+  readonly pass_k: readonly PassK[];
+  /** Commonest first. */
+  readonly failures: readonly FailureGroup[];
+  /** Scenarios that both passed and failed. */
+  readonly flaky: readonly string[];
+}
+
+export type Measure = "score" | "cost_usd" | "latency_ms";
+
+export interface Ranking {
+  readonly by: Measure;
+  /** Those measured on every ranked target, which are all that the values average over. */
+  readonly scenarios: number;
+  /** Best first. A target that is within noise of the first in a rank shares that rank. */
+  readonly targets: readonly { readonly target: string; readonly value: number; readonly rank: number }[];
+}
+
+export interface Statistics {
+  readonly targets: readonly TargetStatistics[];
+  /** Scenarios that passed every trial on every target. */
+  readonly ceiling: readonly string[];
+  /** Those that failed every one. */
+  readonly floor: readonly string[];
+  /** Empty unless there are targets to tell apart. */
+  readonly rankings: readonly Ranking[];
+  readonly notes: readonly string[];
+}

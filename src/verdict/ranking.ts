@@ -1,0 +1,72 @@
+import type { Result } from "../core/run.ts";
+import type { Measure, Ranking } from "../core/statistics.ts";
+import type { Outcome } from "../core/trial.ts";
+import { mean, reaches } from "../math/average.ts";
+import { tailsOf } from "./difference.ts";
+import { sampleOf } from "./samples.ts";
+
+/** One target's results. */
+export interface Column {
+  readonly target: string;
+  readonly results: readonly Result[];
+  /** The scenarios that expect to fail. */
+  readonly negative: ReadonlySet<string>;
+}
+
+/** The chance that one ranking parts any targets that are really alike. */
+const LEVEL = 0.05;
+/** The test is exact until more values than this vary. */
+const FEW = 40;
+
+/** Undefined for a trial that has no such figure, and null for one that spent an unknown amount. */
+const FIGURES: Record<Measure, (trial: Outcome, score: number) => number | null | undefined> = {
+  score: (_, score) => score,
+  cost_usd: ({ spend }) => (spend.target.calls > 0 ? spend.target.cost_usd : undefined),
+  latency_ms: ({ latency_ms }) => latency_ms ?? undefined,
+};
+
+export function rankingsOf(columns: readonly Column[]): Ranking[] {
+  if (columns.length < 2) return [];
+  return (["score", "cost_usd", "latency_ms"] as const).flatMap((by) => rankingBy(by, columns) ?? []);
+}
+
+/** The trials' figures for each scenario, or nothing for a target that cannot be ranked. */
+function figuresOf({ results, negative }: Column, by: Measure): number[][] | undefined {
+  let priced = true;
+  const rows = results.map(({ scenario, trials }) =>
+    trials.flatMap((trial) => {
+      const sample = sampleOf(trial, negative.has(scenario));
+      const figure = sample && FIGURES[by](trial, sample.score);
+      if (figure === null) priced = false;
+      return figure ?? [];
+    }),
+  );
+  return priced && rows.some((row) => row.length > 0) ? rows : undefined;
+}
+
+function rankingBy(by: Measure, columns: readonly Column[]): Ranking | undefined {
+  const entrants = columns.flatMap((column) => {
+    const rows = figuresOf(column, by);
+    return rows ? [{ target: column.target, rows }] : [];
+  });
+  const shared = (entrants[0]?.rows ?? []).map((_, row) => entrants.every(({ rows }) => rows[row]?.length));
+  const [first, ...others] = entrants
+    .map(({ target, rows: all }) => {
+      const rows = all.filter((_, row) => shared[row]);
+      return { target, rows, value: mean(rows.map((row) => mean(row) ?? 0)) ?? 0 };
+    })
+    .sort((a, b) => (by === "score" ? b.value - a.value : a.value - b.value));
+  if (!first || others.length === 0 || first.rows.length === 0) return undefined;
+
+  // The data chose the order, so any pair might have been tested, in either direction.
+  const level = LEVEL / (entrants.length * others.length);
+  const targets = [{ target: first.target, value: first.value, rank: 1 }];
+  let leader = { ...first, rank: 1 };
+  for (const entrant of others) {
+    const strata = leader.rows.map((baseline, row) => ({ baseline, candidate: entrant.rows[row] ?? [] }));
+    const { worse: lower, better: higher } = tailsOf(strata, FEW);
+    if (reaches(level, by === "score" ? lower : higher)) leader = { ...entrant, rank: targets.length + 1 };
+    targets.push({ target: entrant.target, value: entrant.value, rank: leader.rank });
+  }
+  return { by, scenarios: first.rows.length, targets };
+}

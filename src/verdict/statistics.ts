@@ -1,0 +1,104 @@
+import type { Report, Result } from "../core/run.ts";
+import type { FailureGroup, PassK, Statistics, TargetStatistics } from "../core/statistics.ts";
+import type { Outcome } from "../core/trial.ts";
+import { mean } from "../math/average.ts";
+import { clusteredRate, type Tally } from "../math/intervals.ts";
+import { passAtK, passHatK } from "../math/pass-k.ts";
+import { type Column, rankingsOf } from "./ranking.ts";
+
+/** Past this k, only the largest is given. */
+const EVERY_K_UP_TO = 10;
+
+/** What a run says about its targets, beyond pass or fail. */
+export function statisticsOf(report: Report): Statistics {
+  const columns = columnsOf(report);
+  const adaptive = report.plan.baseline !== undefined || report.run.settings.earlyStop === true;
+  const everywhere = (success: boolean): string[] =>
+    (columns[0]?.results ?? [])
+      .filter((_, row) => columns.every(({ results }) => always(results[row], success)))
+      .map(({ scenario }) => scenario);
+  return {
+    targets: columns.map((column) => targetStatistics(column, adaptive)),
+    ceiling: everywhere(true),
+    floor: everywhere(false),
+    rankings: rankingsOf(columns),
+    notes: [],
+  };
+}
+
+/** Each target's results, all in the same order. */
+export function columnsOf({ plan, results }: Report): Column[] {
+  const fixtures = new Set(plan.scenarios.filter(({ fixture }) => fixture).map(({ id }) => id));
+  const negative = new Set(plan.scenarios.filter(({ negative }) => negative).map(({ id }) => id));
+  const columns = new Map(plan.targets.map(({ name }): [string, Result[]] => [name, []]));
+  for (const result of results) if (!fixtures.has(result.scenario)) columns.get(result.target)?.push(result);
+  return [...columns].map(([target, results]) => ({ target, results, negative }));
+}
+
+export function isScored({ status }: Outcome): boolean {
+  return status === "passed" || status === "failed";
+}
+
+export function tallyOf({ successes, trials }: Result): Tally {
+  return { successes, trials: trials.reduce((total, trial) => total + Number(isScored(trial)), 0) };
+}
+
+function always(result: Result | undefined, success: boolean): boolean {
+  const trials = result?.trials ?? [];
+  return trials.length > 0 && trials.every((trial) => isScored(trial) && trial.success === success);
+}
+
+function targetStatistics({ target, results, negative }: Column, adaptive: boolean): TargetStatistics {
+  const measured = results.filter(({ trials }) => trials.some(isScored));
+  const tallies = measured.map(tallyOf);
+  const trials = results.flatMap((result) => result.trials);
+  const scored = trials.filter(isScored);
+  const costs = scored.filter(({ spend }) => spend.target.calls > 0).map(({ spend }) => spend.target.cost_usd);
+  // A negative scenario succeeds by scoring badly, so its score points the wrong way.
+  const scoreOf = (trial: Outcome): number =>
+    negative.has(trial.scenario) ? Number(trial.success) : (trial.score ?? 0);
+  const rate = clusteredRate(tallies);
+  return {
+    target,
+    scenarios: measured.length,
+    scored: scored.length,
+    errors: trials.filter(({ status }) => status === "error").length,
+    pass_rate: rate && { rate: rate.rate, low: rate.low, high: rate.high },
+    corrected_pass_rate: null,
+    mean_score: mean(measured.map((result) => mean(result.trials.filter(isScored).map(scoreOf)) ?? 0)),
+    cost_usd: costs.every((cost) => cost !== null) ? mean(costs) : null,
+    latency_ms: mean(scored.flatMap(({ latency_ms }) => latency_ms ?? [])),
+    pass_k: adaptive ? [] : passKs(tallies),
+    failures: failureGroups(scored),
+    flaky: measured
+      .filter(({ successes }, row) => successes > 0 && successes < (tallies[row]?.trials ?? 0))
+      .map(({ scenario }) => scenario),
+  };
+}
+
+function passKs(tallies: readonly Tally[]): PassK[] {
+  const most = tallies.reduce((largest, { trials }) => Math.max(largest, trials), 0);
+  const ks = Array.from({ length: most }, (_, index) => index + 1).filter((k) => k <= EVERY_K_UP_TO || k === most);
+  return ks.map((k) => {
+    const enough = tallies.filter(({ trials }) => trials >= k);
+    return {
+      k,
+      pass_at_k: mean(enough.map((tally) => passAtK(tally, k))) ?? 0,
+      pass_hat_k: mean(enough.map((tally) => passHatK(tally, k))) ?? 0,
+      scenarios: enough.length,
+    };
+  });
+}
+
+function failureGroups(scored: readonly Outcome[]): FailureGroup[] {
+  const groups = new Map<string, string[]>();
+  for (const { success, cause, scenario } of scored) {
+    if (success) continue;
+    const group = groups.get(cause ?? "unknown");
+    if (group) group.push(scenario);
+    else groups.set(cause ?? "unknown", [scenario]);
+  }
+  return [...groups]
+    .map(([cause, scenarios]) => ({ cause, trials: scenarios.length, scenarios: new Set(scenarios).size }))
+    .sort((a, b) => b.trials - a.trials);
+}
