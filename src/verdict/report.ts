@@ -37,7 +37,7 @@ export function exitCodeOf(status: RunStatus): number {
   return EXIT_CODES[status];
 }
 
-export function totalsOf(results: readonly Result[], outcomes: readonly Outcome[]): Totals {
+function totalsOf(results: readonly Result[], outcomes: readonly Outcome[]): Totals {
   const trials = { passed: 0, failed: 0, error: 0, skipped: 0, pending: 0 };
   for (const { status } of outcomes) trials[status]++;
   const cells = { passed: 0, failed: 0, error: 0, skipped: 0 };
