@@ -1,4 +1,5 @@
 import type { Report, RunSettings } from "../core/run.ts";
+import type { SuiteLoader } from "../run/reload.ts";
 import { type ResumeSettings, resumeRun } from "../run/resume.ts";
 import { type RunContext, startRun } from "../run/run.ts";
 import { type Store, withStore } from "../store/store.ts";
@@ -38,12 +39,12 @@ export async function run(paths: string[], flags: RunFlags): Promise<number> {
   );
 }
 
+export const loadFrom: SuiteLoader = (selection, folder) => loadSuite(selection, { folder });
+
 export async function resume(reference: string, flags: ReportFlags & ResumeSettings): Promise<number> {
   reserveStdout();
   return withStore({ ...flags, existing: true }, async (store) => {
-    const report = await watched(store, (context) =>
-      resumeRun(reference, flags, (selection, folder) => loadSuite(selection, { folder }), context),
-    );
+    const report = await watched(store, (context) => resumeRun(reference, flags, loadFrom, context));
     return present(report, store, flags);
   });
 }

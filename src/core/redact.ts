@@ -3,7 +3,7 @@ import { isRecord } from "./json.ts";
 /** Blanks secrets in any JSON value. A value that holds none comes back as the same object. */
 export type Redact = <T>(value: T) => T;
 
-const BLANK = "[redacted]";
+export const BLANK = "[redacted]";
 const SHORTEST_PIECE = 6;
 
 export function redactor(secrets: readonly string[]): Redact {

@@ -129,6 +129,8 @@ export interface Selection {
   readonly repeat?: number;
   /** `--no-judge`: no judge is needed, and no judge key. */
   readonly noJudge?: boolean;
+  /** The id of the run whose transcripts are graded again: no target is needed, and no target's key. */
+  readonly rescores?: string;
 }
 
 /** Whether anything that the scenario checks comes from a target, rather than from a fixture. */

@@ -56,3 +56,9 @@ export function duration(ms: number): string {
 export function dateAt(time: number): string {
   return new Date(time).toISOString().slice(0, 16).replace("T", " ");
 }
+
+/** Indented lines for a message: the first few, and how many more there are. */
+export function listed(lines: readonly string[], most = 10): string {
+  const more = lines.length > most ? [`and ${grouped(lines.length - most)} more`] : [];
+  return [...lines.slice(0, most), ...more].map((line) => `  ${line}`).join("\n");
+}

@@ -19,6 +19,8 @@ export interface RunJson {
   readonly format: 1;
   readonly id: string;
   readonly label: string | null;
+  /** The run whose transcripts this one graded again. */
+  readonly rescores?: string;
   readonly status: RunStatus;
   readonly exit_code: number;
   readonly started_at: string;
@@ -45,6 +47,7 @@ export function runJson(report: Report, scores: ReadonlyMap<string, readonly Sco
     format: 1,
     id: run.id,
     label: run.settings.label ?? null,
+    rescores: run.settings.rescores,
     status,
     exit_code: exitCodeOf(status),
     started_at: run.started_at,

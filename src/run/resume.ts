@@ -1,18 +1,14 @@
-import { existsSync } from "node:fs";
 import { UsageError } from "../core/errors.ts";
 import type { Plan, Report, RunSettings } from "../core/run.ts";
-import type { Selection, Suite } from "../core/suite.ts";
+import { listed } from "../core/text.ts";
 import type { Outcome } from "../core/trial.ts";
 import { outcomesOf } from "./history.ts";
 import { planOf } from "./plan.ts";
+import { reloaded, type SuiteLoader } from "./reload.ts";
 import { conduct, type RunContext } from "./run.ts";
 
 /** What may differ from how the run began, since none of it changes what a trial measures. */
 export type ResumeSettings = Pick<RunSettings, "concurrency" | "maxCostUsd">;
-
-export type SuiteLoader = (selection: Selection, folder: string) => Promise<Suite>;
-
-const LISTED_CHANGES = 10;
 
 /** Finishes a stored run: the trials that it lacks, and those that ended in an error that another try could mend. */
 export async function resumeRun(
@@ -31,16 +27,12 @@ export async function resumeRun(
     maxCostUsd: changes.maxCostUsd ?? run.settings.maxCostUsd,
   };
   const before = await store.runs.plan(run.id);
-  // The plan, and not `--limit`, says which scenarios belong: the suite may have grown since.
-  const loaded = await load({ ...settings, limit: undefined }, existsSync(run.folder) ? run.folder : context.folder);
-  const suite = narrowed(loaded, before);
-  const now = planOf(suite, settings);
+  const suite = await reloaded(run, before, load, context.folder);
+  const now = { ...planOf(suite, settings), ...(settings.rescores && { targets: before.targets }) };
   const differences = differencesOf(before, now, await store.trials.outcomes(run.id));
   if (differences.length > 0) {
-    const more = differences.length > LISTED_CHANGES ? [`and ${differences.length - LISTED_CHANGES} more`] : [];
-    const list = [...differences.slice(0, LISTED_CHANGES), ...more].map((line) => `  ${line}\n`).join("");
     throw new UsageError(
-      `Run ${run.id} cannot be resumed, because its trials would no longer measure one thing:\n${list}Undo that, or start a new run.`,
+      `Run ${run.id} cannot be resumed, because its trials would no longer measure one thing:\n${listed(differences)}\nUndo that, or start a new run.`,
     );
   }
   const plan = { ...before, targets: now.targets, judge: now.judge };
@@ -53,14 +45,6 @@ export async function resumeRun(
     },
     context,
   );
-}
-
-function narrowed(suite: Suite, plan: Plan): Suite {
-  const scenarios = new Set(plan.scenarios.map(({ id }) => id));
-  const targets = new Set(plan.targets.map(({ name }) => name));
-  const kept = suite.scenarios.filter(({ id }) => scenarios.has(id));
-  if (kept.length === 0) throw new UsageError("The suite no longer has any of this run's scenarios. Start a new run.");
-  return { ...suite, scenarios: kept, targets: suite.targets.filter(({ name }) => targets.has(name)) };
 }
 
 /** A target or a judge that has yet to give a result may change: mending its address is how an outage ends. */

@@ -14,6 +14,7 @@ import { estimateOf } from "./estimate.ts";
 import { outcomesOf } from "./history.ts";
 import { type Crew, localCrew } from "./local.ts";
 import { planOf } from "./plan.ts";
+import { replayCrew } from "./replay.ts";
 import { fixedRepeats } from "./schedule.ts";
 import { sequentialSchedule } from "./sequential.ts";
 
@@ -70,7 +71,7 @@ export interface Undertaking {
 
 /** Runs whatever the plan still lacks. The run is opened last, so that one that is refused leaves no trace. */
 export async function conduct(undertaking: Undertaking, context: RunContext): Promise<Report> {
-  const crew = await localCrew(undertaking.suite, undertaking.settings, context.store);
+  const crew = await crewFor(undertaking, context.store);
   try {
     const [run, stored] = await undertaking.open();
     context.onStart?.(run, undertaking.plan);
@@ -79,6 +80,10 @@ export async function conduct(undertaking: Undertaking, context: RunContext): Pr
   } finally {
     await crew.stop();
   }
+}
+
+function crewFor({ suite, settings }: Undertaking, store: Store): Promise<Crew> {
+  return settings.rescores ? replayCrew(suite, settings, store, settings.rescores) : localCrew(suite, settings, store);
 }
 
 async function work(

@@ -23,7 +23,7 @@ const shape = {
   baseline: z.string().min(1),
   metric: z.string().min(1),
   earlyStop: z.boolean(),
-} satisfies { [Key in keyof RunSettings]-?: z.ZodType<RunSettings[Key]> };
+} satisfies { [Key in Exclude<keyof RunSettings, "rescores">]-?: z.ZodType<RunSettings[Key]> };
 
 const settingsSchema = z.strictObject(shape).partial();
 

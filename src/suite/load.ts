@@ -73,10 +73,10 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
 
   if (purpose === "run" && complete) {
     refuseMixedTargets(targets, mistakes);
-    const live = scenarios.some(needsTarget);
+    const live = selection.rescores === undefined && scenarios.some(needsTarget);
     if (live && declared.entries.size + models.length === 0) mistakes.add(undefined, NO_TARGET);
     const judges = selection.noJudge ? [] : judgesNeeded(judged, judge, mistakes);
-    const simulators = simulatorsNeeded(judged, simulator ?? judge, mistakes);
+    const simulators = live ? simulatorsNeeded(judged, simulator ?? judge, mistakes) : [];
     refuseUnset([...(live ? targets : []), ...judges, ...simulators], mistakes);
   }
   mistakes.throwIfAny();

@@ -1,5 +1,5 @@
 import type { Declaration } from "../declare.ts";
-import { METRIC_OPTION, RUN_ARGUMENT, share, withLimits, withReport, withSelection } from "../flags.ts";
+import { METRIC_OPTION, names, RUN_ARGUMENT, share, withLimits, withReport, withSelection } from "../flags.ts";
 
 export const RUN_COMMANDS: readonly Declaration[] = [
   {
@@ -28,5 +28,19 @@ export const RUN_COMMANDS: readonly Declaration[] = [
     examples: ["resume", "resume nightly --max-cost-usd 10"],
     takes: (command) => withReport(withLimits(command.argument(...RUN_ARGUMENT))),
     load: async () => (await import("../run.ts")).resume,
+  },
+  {
+    name: "rescore",
+    description: "grade a stored run's transcripts under today's suite, with no call to a target",
+    examples: ["rescore", "rescore nightly --tag billing --label stricter"],
+    takes: (command) =>
+      withReport(withLimits(command.argument(...RUN_ARGUMENT)))
+        .option("--suite <paths>", "the suite's files (default: those of the run)", names)
+        .option("--scenario <ids>", "only these scenarios", names)
+        .option("--tag <tags>", "only scenarios with one of these tags", names)
+        .option("--no-judge", "check with code only, and leave judged criteria out")
+        .option("--min-pass-rate <share>", "pass when this share of the scenarios do (default: as in the run)", share)
+        .option("--label <name>", "a name to find the new run by"),
+    load: async () => (await import("../rescore.ts")).rescore,
   },
 ];

@@ -1,0 +1,65 @@
+import { BLANK } from "../core/redact.ts";
+import type { RunSettings } from "../core/run.ts";
+import { EMPTY_BILL } from "../core/spend.ts";
+import type { Suite } from "../core/suite.ts";
+import type { Trial } from "../core/trial.ts";
+import type { Store } from "../store/store.ts";
+import type { Executor } from "./dispatch.ts";
+import { Draft } from "./draft.ts";
+import { type Crew, localCrew } from "./local.ts";
+
+/** Runs trials whose conversations come from the run `source`. It is given no target, so it can call none. */
+export async function replayCrew(suite: Suite, settings: RunSettings, store: Store, source: string): Promise<Crew> {
+  const scenarios = suite.scenarios.map((scenario) => ({ ...scenario, sessions: [] }));
+  const crew = await localCrew({ ...suite, scenarios, targets: [] }, settings, store);
+
+  function executor(runId: string, signal: AbortSignal): Executor {
+    const grade = crew.executor(runId, signal);
+    return async (slot, resumed) => {
+      const original = await store.trials.get(source, slot);
+      // With no transcript to grade, an error stays an error, and a trial that never finished stays unfinished.
+      if (!original) return { outcome: new Draft(slot, undefined).outcome({ status: "pending" }) };
+      const copy = { ...original, spend: EMPTY_BILL, discarded: [] };
+      if (!original.complete) return store.trials.save(runId, copy).then(() => ({ outcome: copy }));
+
+      if (!resumed) await store.trials.save(runId, { ...copy, ...UNGRADED });
+      const executed = await grade(slot, true);
+      const message = executed.outcome.status === "passed" && whyNotPassable(original);
+      if (!message) return executed;
+      const error = { kind: "infrastructure", message } as const;
+      const outcome = {
+        ...executed.outcome,
+        ...UNGRADED,
+        status: "error",
+        cause: "infrastructure error",
+        reason: message,
+        error,
+      } as const;
+      await store.trials.save(runId, { ...copy, ...outcome });
+      return { outcome };
+    };
+  }
+
+  return { executor, stop: crew.stop };
+}
+
+const UNGRADED = {
+  status: "pending",
+  success: false,
+  score: null,
+  cause: null,
+  reason: null,
+  error: null,
+  scores: [],
+} as const;
+
+/** A trial may pass now only because its stored transcript lacks what made it fail. */
+function whyNotPassable({ transcript, scores }: Trial): string | undefined {
+  if (transcript.events.some((event) => event.type === "stop" && event.reason === "checkpoint")) {
+    return "the conversation was cut off at a checkpoint, so the rest of it cannot be graded. Run the scenario again.";
+  }
+  if (scores.some(({ gate, passed }) => gate && !passed) && JSON.stringify(transcript).includes(BLANK)) {
+    return "a gate failed on a transcript that held a secret, and the secret was not stored. Run the scenario again.";
+  }
+  return undefined;
+}

@@ -1,0 +1,71 @@
+import { UsageError } from "../core/errors.ts";
+import type { Plan, PlannedScenario, Report, RunSettings } from "../core/run.ts";
+import type { Suite } from "../core/suite.ts";
+import { count, listed } from "../core/text.ts";
+import type { Outcome } from "../core/trial.ts";
+import { planOf } from "./plan.ts";
+import { reloaded, type SuiteLoader } from "./reload.ts";
+import { conduct, type RunContext } from "./run.ts";
+
+/** Grades a stored run's transcripts under today's suite, as a new run. `changes` replace the old run's settings. */
+export async function rescoreRun(
+  reference: string,
+  changes: RunSettings,
+  load: SuiteLoader,
+  context: RunContext,
+): Promise<Report> {
+  const { store } = context;
+  const source = await store.runs.find(reference);
+  if (source.running) throw new UsageError(`Run ${source.id} is still running. Wait for it, or stop it first.`);
+  const [before, outcomes] = [await store.runs.plan(source.id), await store.trials.outcomes(source.id)];
+  if (outcomes.length === 0) throw new UsageError(`Run ${source.id} has no trials to grade.`);
+
+  // How the trials were chosen carries over. How they were paid for and tested does not.
+  const { label, noJudge, maxCostUsd, baseline, metric, ...kept } = source.settings;
+  const given = Object.entries(changes).filter(([, value]) => value !== undefined);
+  const settings: RunSettings = { ...kept, ...Object.fromEntries(given), rescores: source.id };
+  const suite = await reloaded({ ...source, settings }, before, load, context.folder);
+  refuseChangedInput(suite, before, source.id);
+
+  const now = planOf(suite, settings);
+  const repeats = repeatsOf(before, outcomes);
+  const gone = before.scenarios.length - now.scenarios.length;
+  const plan: Plan = {
+    ...now,
+    scenarios: now.scenarios.map((scenario) => withRepeat(scenario, repeats.get(scenario.id) ?? 0)),
+    targets: before.targets,
+    notes: [
+      `These are the transcripts of run ${source.id}, graded again. No target was called.`,
+      ...(gone > 0 ? [`Left out, as no longer selected: ${count(gone, "scenario")} of that run.`] : []),
+      ...now.notes,
+    ],
+  };
+  return conduct(
+    { suite, settings, plan, open: async () => [await store.runs.create(source.folder, settings, plan), []] },
+    context,
+  );
+}
+
+function refuseChangedInput({ scenarios }: Suite, before: Plan, runId: string): void {
+  const inputs = new Map(before.scenarios.map(({ id, input }) => [id, input]));
+  const changed = scenarios.filter(({ id, fingerprints }) => inputs.get(id) !== fingerprints.input);
+  if (changed.length === 0) return;
+  throw new UsageError(
+    `The prompt has changed since run ${runId}, so its transcripts no longer answer:\n${listed(changed.map(({ id }) => id))}\n` +
+      "Run those scenarios again, and pick the others here with --scenario or --tag.",
+  );
+}
+
+/** A run against a baseline holds only as many trials as its test needed. */
+function repeatsOf(plan: Plan, outcomes: readonly Outcome[]): Map<string, number> {
+  if (!plan.baseline) return new Map(plan.scenarios.map(({ id, repeat, skip }) => [id, skip ? 0 : repeat]));
+  const held = new Map<string, number>();
+  for (const { scenario, trial } of outcomes) held.set(scenario, Math.max(trial, held.get(scenario) ?? 0));
+  return held;
+}
+
+function withRepeat(scenario: PlannedScenario, repeat: number): PlannedScenario {
+  if (repeat === 0) return { ...scenario, skip: "the original run has no trial of it" };
+  const { require } = scenario;
+  return { ...scenario, repeat, require: typeof require === "number" ? Math.min(require, repeat) : require };
+}
