@@ -59,10 +59,13 @@ export function withLimits(command: Command): Command {
     .option("--max-cost-usd <dollars>", "start no trial once the whole run has spent this much", amount);
 }
 
+export const DB_OPTION = [
+  "--db <file or url>",
+  "the history: a SQLite file or a postgres:// URL (default: $FAIRTRIAL_DB, or .fairtrial/history.db)",
+] as const;
+
 export function withHistory(command: Command): Command {
-  return command
-    .option("--db <file>", "where history is kept (default: $FAIRTRIAL_DB, or .fairtrial/history.db)")
-    .option("--json", "print one JSON document, and nothing else, on standard output");
+  return command.option(...DB_OPTION).option("--json", "print one JSON document, and nothing else, on standard output");
 }
 
 /** For commands that end by printing a run. */

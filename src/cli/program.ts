@@ -4,10 +4,11 @@ import { COMPARE_COMMANDS } from "./commands/compare.ts";
 import { HISTORY_COMMANDS } from "./commands/history.ts";
 import { RUN_COMMANDS } from "./commands/run.ts";
 import { SUITE_COMMANDS } from "./commands/suite.ts";
+import { TEAM_COMMANDS } from "./commands/team.ts";
 import { TRACE_COMMANDS } from "./commands/trace.ts";
 import { declare } from "./declare.ts";
 
-const COMMANDS = [SUITE_COMMANDS, RUN_COMMANDS, COMPARE_COMMANDS, HISTORY_COMMANDS, TRACE_COMMANDS];
+const COMMANDS = [SUITE_COMMANDS, RUN_COMMANDS, COMPARE_COMMANDS, HISTORY_COMMANDS, TEAM_COMMANDS, TRACE_COMMANDS];
 
 const EXIT_CODES = `
 Exit codes:

@@ -27,6 +27,6 @@ export function judgementStore(db: Database): JudgementStore {
   });
   return {
     get: async (key) => (await read(key)).get(key),
-    save: (key, reply) => write({ key, reply: JSON.stringify(reply) }),
+    save: (key, reply) => write({ key, reply: JSON.stringify(reply), stored_at: new Date().toISOString() }),
   };
 }

@@ -43,7 +43,21 @@ export interface Tables {
   };
   /** Apart from `trials`, so that a verdict never reads a transcript. */
   evidence: SlotColumns & { complete: Flag; scores: Json; discarded: Json; transcript: Json };
-  judgements: { key: string; reply: Json };
+  /** What a worker spent on a trial that it was no longer allowed to store. */
+  forfeits: SlotColumns & { holder: string; spend: Json };
+  judgements: { key: string; reply: Json; stored_at: string };
+  /** The trials that distributed runs are waiting for. */
+  orders: SlotColumns & {
+    job: string;
+    /** A digest of what a worker must have. */
+    terms: string;
+    holder: string | null;
+    takes: number;
+    recalled: Flag;
+    done: Flag;
+    fatal: Json | null;
+  };
+  workers: { id: string; state: Json; seen_at: string };
   /** People's pass or fail for a trial. */
   labels: SlotColumns & { passed: Flag; labelled_at: string };
   calibrations: { made_at: string; calibration: Json };
@@ -54,19 +68,37 @@ export type Database = Kysely<Tables>;
 
 export const SLOT_COLUMNS = ["run_id", "scenario", "target", "trial"] as const;
 
+/** The tables that a run is made of, each with its key, which starts with the run's id. */
+export const RUN_TABLES = {
+  runs: ["id"],
+  plans: ["run_id"],
+  trials: SLOT_COLUMNS,
+  evidence: SLOT_COLUMNS,
+  forfeits: [...SLOT_COLUMNS, "holder"],
+  labels: SLOT_COLUMNS,
+} as const;
+export type RunTable = keyof typeof RUN_TABLES;
+export const RUN_TABLE_NAMES = Object.keys(RUN_TABLES) as RunTable[];
+
 const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
 
-function slotTable(db: Database, name: string): CreateTableBuilder<string, keyof SlotColumns> {
-  return db.schema
-    .createTable(name)
+function slotTable(db: Database, name: string, ...more: string[]): CreateTableBuilder<string, string> {
+  const table: CreateTableBuilder<string, string> = db.schema.createTable(name);
+  return table
     .addColumn("run_id", "text", required)
     .addColumn("scenario", "text", required)
     .addColumn("target", "text", required)
     .addColumn("trial", "integer", required)
-    .addPrimaryKeyConstraint(`${name}_slot`, [...SLOT_COLUMNS]);
+    .addPrimaryKeyConstraint(`${name}_slot`, [...SLOT_COLUMNS, ...more]);
 }
 
 async function createTables(db: Database): Promise<void> {
+  await createRunTables(db);
+  await createSharedTables(db);
+  await createWorkerTables(db);
+}
+
+async function createRunTables(db: Database): Promise<void> {
   await db.schema
     .createTable("runs")
     .addColumn("id", "text", (column) => column.primaryKey())
@@ -101,10 +133,14 @@ async function createTables(db: Database): Promise<void> {
     .addColumn("discarded", "text", required)
     .addColumn("transcript", "text", required)
     .execute();
+}
+
+async function createSharedTables(db: Database): Promise<void> {
   await db.schema
     .createTable("judgements")
     .addColumn("key", "text", (column) => column.primaryKey())
     .addColumn("reply", "text", required)
+    .addColumn("stored_at", "text", required)
     .execute();
   await slotTable(db, "labels")
     .addColumn("passed", "integer", required)
@@ -121,6 +157,28 @@ async function createTables(db: Database): Promise<void> {
     .addColumn("definition", "text", required)
     .addColumn("seeded", "integer", required)
     .addColumn("deleted", "integer", required)
+    .execute();
+}
+
+async function createWorkerTables(db: Database): Promise<void> {
+  await slotTable(db, "orders")
+    .addColumn("job", "text", (column) => column.notNull().unique())
+    .addColumn("terms", "text", required)
+    .addColumn("holder", "text")
+    .addColumn("takes", "integer", required)
+    .addColumn("recalled", "integer", required)
+    .addColumn("done", "integer", required)
+    .addColumn("fatal", "text")
+    .execute();
+  await slotTable(db, "forfeits", "holder")
+    .addColumn("holder", "text", required)
+    .addColumn("spend", "text", required)
+    .execute();
+  await db.schema
+    .createTable("workers")
+    .addColumn("id", "text", (column) => column.primaryKey())
+    .addColumn("state", "text", required)
+    .addColumn("seen_at", "text", required)
     .execute();
 }
 

@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { Kysely, SqliteDialect, sql } from "kysely";
 import Sqlite from "libsql";
-import type { Engine } from "./engine.ts";
+import { codeOf, type Engine } from "./engine.ts";
 import type { Tables } from "./schema.ts";
 
 export function openSqlite(file: string): Engine {
@@ -19,15 +19,35 @@ export function openSqlite(file: string): Engine {
     exclusively: (work) =>
       db.connection().execute(async (connection) => {
         useWriteAheadLog(database);
-        await sql`begin immediate`.execute(connection);
+        database.exec("begin immediate");
         try {
-          await work(connection);
-          await sql`commit`.execute(connection);
+          const result = await work(connection);
+          database.exec("commit");
+          return result;
         } finally {
-          if (database.inTransaction) await sql`rollback`.execute(connection);
+          if (database.inTransaction) database.exec("rollback");
         }
       }),
+    isPassing: isBusy,
+    async reclaim() {
+      await db.connection().execute(async () => database.exec("vacuum; pragma wal_checkpoint(truncate)"));
+    },
+    async bytes() {
+      const size = sql<{
+        bytes: number;
+      }>`select page_count * page_size as bytes from pragma_page_count, pragma_page_size`;
+      return (await size.execute(db)).rows[0]?.bytes ?? 0;
+    },
+    async close() {
+      // So that a copy of the one file is the whole history. If this fails, the log beside it still has the rest.
+      await Promise.allSettled([sql`pragma wal_checkpoint(passive)`.execute(db)]);
+      await db.destroy();
+    },
   };
+}
+
+function isBusy(error: unknown): boolean {
+  return codeOf(error).startsWith("SQLITE_BUSY");
 }
 
 /** With it, a killed process loses nothing that it committed, and readers never block a run. The file remembers. */
@@ -36,6 +56,6 @@ function useWriteAheadLog(database: Sqlite.Database): void {
     database.exec("pragma journal_mode = wal");
   } catch (error) {
     // This pragma does not wait its turn. When it is busy, another process is making the same change.
-    if ((error as { code?: string }).code !== "SQLITE_BUSY") throw error;
+    if (!isBusy(error)) throw error;
   }
 }

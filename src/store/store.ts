@@ -1,49 +1,82 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
-import { messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
+import { type Address, addressOf } from "./address.ts";
+import type { Archive } from "./archive.ts";
+import type { Engine } from "./engine.ts";
 import { type JudgementStore, judgementStore } from "./judgements.ts";
 import { type LabelStore, labelStore } from "./labels.ts";
 import { migrate } from "./migrate.ts";
+import { type OrderStore, orderStore } from "./orders.ts";
+import { explained, patienceWith } from "./patience.ts";
+import { type Pruner, prunerOf } from "./prune.ts";
 import { type RunStore, runStore } from "./runs.ts";
 import { openSqlite } from "./sqlite.ts";
 import { type TrialStore, trialStore } from "./trials.ts";
+import { type WorkerStore, workerStore } from "./workers.ts";
 
-/** The history of runs, and the only record of what they spent. */
+/** The history of runs, and the only record of what they spent. Its methods wait out a restart of the database. */
 export interface Store {
+  readonly address: Address;
   readonly runs: RunStore;
   readonly trials: TrialStore;
   readonly judgements: JudgementStore;
   readonly labels: LabelStore;
+  readonly orders: OrderStore;
+  readonly workers: WorkerStore;
+  readonly pruner: Pruner;
+  archive(): Promise<Archive>;
+  /** What the store is waiting for, if anything. */
+  outage(): string | undefined;
   close(): Promise<void>;
 }
 
 export interface StoreOptions {
-  /** A SQLite file. Without it, `FAIRTRIAL_DB`, and then `.fairtrial/history.db`. */
+  /** A SQLite file or a `postgres://` URL. Without it, `FAIRTRIAL_DB`, and then `.fairtrial/history.db`. */
   readonly db?: string;
   /** Where relative paths start. The current folder by default. */
   readonly folder?: string;
   /** Refuse to create a history, as a command that only reads one should. */
   readonly existing?: boolean;
+  /** How long this process may freeze in the middle of a write before Postgres lets others past it. */
+  readonly stallMs?: number;
 }
 
-export async function openStore({ db, folder = ".", existing }: StoreOptions = {}): Promise<Store> {
-  const file = resolve(folder, db || process.env.FAIRTRIAL_DB || ".fairtrial/history.db");
-  if (existing && !existsSync(file))
-    throw new UsageError(`There is no history at ${file}. \`fairtrial run\` starts one.`);
+export async function openStore(options: StoreOptions = {}): Promise<Store> {
+  const address = addressOf(options.db || process.env.FAIRTRIAL_DB || ".fairtrial/history.db", options.folder ?? ".");
+  const engine = await openEngine(address, options);
+  const { db } = engine;
+  const { over, outage, end } = patienceWith(engine, address.name);
+  return {
+    address,
+    runs: over(runStore(db)),
+    trials: over(trialStore(db)),
+    judgements: over(judgementStore(db)),
+    labels: over(labelStore(db)),
+    orders: over(orderStore(db)),
+    workers: over(workerStore(db)),
+    pruner: over(prunerOf(engine)),
+    archive: async () => (await import("./archive.ts")).archiveOf(engine),
+    outage,
+    close() {
+      end();
+      return engine.close();
+    },
+  };
+}
+
+async function openEngine({ name, url }: Address, { existing, stallMs }: StoreOptions): Promise<Engine> {
+  const absent = `There is no history at ${name}. \`fairtrial run\` starts one.`;
+  if (existing && !url && !existsSync(name)) throw new UsageError(absent);
+  let engine: Engine | undefined;
   try {
-    const engine = openSqlite(file);
+    engine = url ? (await import("./postgres.ts")).openPostgres(url, stallMs) : openSqlite(name);
+    if (existing && url && !(await engine.hasFormat(engine.db))) throw new UsageError(absent);
     await migrate(engine);
-    return {
-      runs: runStore(engine.db),
-      trials: trialStore(engine.db),
-      judgements: judgementStore(engine.db),
-      labels: labelStore(engine.db),
-      close: () => engine.db.destroy(),
-    };
+    return engine;
   } catch (cause) {
-    throw new UsageError(`Cannot open the history at ${file}: ${messageOf(cause)}, or name another with --db.`, {
-      cause,
-    });
+    await engine?.db.destroy();
+    if (cause instanceof UsageError) throw cause;
+    throw new UsageError(`Cannot open the history at ${name}: ${explained(cause)} --db names another.`, { cause });
   }
 }
 

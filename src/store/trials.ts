@@ -1,79 +1,93 @@
 import { sql } from "kysely";
 import type { Score } from "../core/score.ts";
-import { EMPTY_BILL, NO_SPEND } from "../core/spend.ts";
+import { addBill, type Bill, NO_SPEND } from "../core/spend.ts";
 import { type Outcome, type Slot, slotKey, type Trial } from "../core/trial.ts";
 import { batched, chunks } from "./batch.ts";
-import { type Database, SLOT_COLUMNS, type SlotColumns, type Tables } from "./schema.ts";
+import { pages, upsertInto } from "./rows.ts";
+import type { Database, SlotColumns, Tables } from "./schema.ts";
 
 export interface TrialStore {
   /** Resolves once the trial is committed. It replaces what the slot held. */
   save(runId: string, trial: Trial): Promise<void>;
+  /** As it was saved. */
   get(runId: string, slot: Slot): Promise<Trial | undefined>;
-  outcomes(runId: string): Promise<Outcome[]>;
+  /** Of the whole run, or of some slots. Their bills include what workers spent on them in vain. */
+  outcomes(runId: string, slots?: readonly Slot[]): Promise<Outcome[]>;
   /** By `slotKey`. */
-  scores(runId: string): Promise<Map<string, Score[]>>;
+  scores(runId: string, slots?: readonly Slot[]): Promise<Map<string, Score[]>>;
 }
 
-interface Rows {
+export interface TrialRows {
   readonly outcome: Tables["trials"];
   readonly evidence: Tables["evidence"];
 }
 
 const PAGE = 5000;
+const SLOT = ["scenario", "target", "trial"] as const;
+const OUTCOME = [...SLOT, "status", "success", "score", "partial", "latency_ms", "problem", "spend"] as const;
+
+/** Writes trials inside the caller's transaction. */
+export function trialWriter(): (transaction: Database, rows: readonly TrialRows[]) => Promise<void> {
+  const [outcomes, evidence] = [upsertInto("trials"), upsertInto("evidence")];
+  return async (transaction, rows) => {
+    await outcomes(
+      transaction,
+      rows.map((row) => row.outcome),
+    );
+    await evidence(
+      transaction,
+      rows.map((row) => row.evidence),
+    );
+  };
+}
 
 export function trialStore(db: Database): TrialStore {
-  const write = batched((rows: Rows[]) =>
-    db.transaction().execute(async (transaction) => {
-      for (const chunk of chunks(rows)) {
-        await upsert(
-          transaction,
-          "trials",
-          chunk.map((row) => row.outcome),
-        );
-        await upsert(
-          transaction,
-          "evidence",
-          chunk.map((row) => row.evidence),
-        );
-      }
-    }),
-  );
+  const writeTrials = trialWriter();
+  const write = batched((rows: TrialRows[]) => db.transaction().execute((within) => writeTrials(within, rows)));
+
+  async function* select<Table extends "trials" | "evidence" | "forfeits", Column extends keyof Tables[Table] & string>(
+    table: Table,
+    columns: readonly Column[],
+    runId: string,
+    slots: readonly Slot[] | undefined,
+  ): AsyncGenerator<Pick<Tables[Table], Column>[]> {
+    if (!slots) return yield* pages(db, table, runId, PAGE, columns);
+    for (const chunk of chunks(slots, 100)) {
+      const wanted = chunk.map(({ scenario, target, trial }) => sql`(${runId}, ${scenario}, ${target}, ${trial})`);
+      const query = sql<Tables[Table]>`select ${sql.join(columns.map(sql.ref))} from ${sql.table(table)}
+        where (run_id, scenario, target, trial) in (${sql.join(wanted)})`;
+      yield (await query.execute(db)).rows;
+    }
+  }
 
   return {
     save: (runId, trial) => write(toRows(runId, trial)),
 
-    async get(run_id, { scenario, target, trial }) {
-      const slot = { run_id, scenario, target, trial };
-      const outcome = await db
-        .selectFrom("trials")
-        .selectAll()
-        .where((row) => row.and(slot))
-        .executeTakeFirst();
-      const evidence = await db
-        .selectFrom("evidence")
-        .selectAll()
-        .where((row) => row.and(slot))
-        .executeTakeFirst();
-      if (!outcome || !evidence) return undefined;
-      return {
-        ...toOutcome(outcome),
-        transcript: JSON.parse(evidence.transcript),
-        complete: evidence.complete === 1,
-        scores: JSON.parse(evidence.scores),
-        discarded: JSON.parse(evidence.discarded),
-      };
+    async get(runId, { scenario, target, trial }) {
+      const { rows } = await sql<Tables["trials"] & Tables["evidence"]>`
+        select * from trials join evidence using (run_id, scenario, target, trial)
+        where run_id = ${runId} and scenario = ${scenario} and target = ${target} and trial = ${trial}`.execute(db);
+      return rows.map(toTrial)[0];
     },
 
-    async outcomes(runId) {
+    async outcomes(runId, slots) {
       const outcomes: Outcome[] = [];
-      const columns = ["status", "success", "score", "partial", "latency_ms", "problem", "spend"] as const;
-      for await (const page of pages(db, "trials", runId, columns)) outcomes.push(...page.map(toOutcome));
-      return outcomes;
+      for await (const page of select("trials", OUTCOME, runId, slots)) outcomes.push(...page.map(toOutcome));
+      const forfeited = new Map<string, Bill[]>();
+      for await (const page of select("forfeits", [...SLOT, "holder", "spend"], runId, slots)) {
+        for (const row of page)
+          forfeited.set(slotKey(row), [...(forfeited.get(slotKey(row)) ?? []), toBill(row.spend)]);
+      }
+      if (forfeited.size === 0) return outcomes;
+      return outcomes.map((outcome) => {
+        const bills = forfeited.get(slotKey(outcome));
+        return bills ? { ...outcome, spend: bills.reduce(addBill, outcome.spend) } : outcome;
+      });
     },
 
-    async scores(runId) {
+    async scores(runId, slots) {
       const scores = new Map<string, Score[]>();
-      for await (const page of pages(db, "evidence", runId, ["scores"])) {
+      for await (const page of select("evidence", [...SLOT, "scores"], runId, slots)) {
         for (const row of page) scores.set(slotKey(row), JSON.parse(row.scores));
       }
       return scores;
@@ -81,60 +95,52 @@ export function trialStore(db: Database): TrialStore {
   };
 }
 
-type SlotTable = "trials" | "evidence";
-
-async function upsert(db: Database, table: SlotTable, rows: readonly Tables[SlotTable][]): Promise<void> {
-  const columns = Object.keys(rows[0] ?? {}).filter((name) => !SLOT_COLUMNS.some((key) => key === name));
-  const update = Object.fromEntries(columns.map((name) => [name, sql.ref(`excluded.${name}`)]));
-  await db
-    .insertInto(table)
-    .values(rows)
-    .onConflict((conflict) => conflict.columns(SLOT_COLUMNS).doUpdateSet(update))
-    .execute();
+export function slotColumns(run_id: string, { scenario, target, trial }: Slot): SlotColumns {
+  return { run_id, scenario, target, trial };
 }
 
-/** A run's rows in key order, a page at a time, so that a large run is never in memory twice. */
-async function* pages<Table extends SlotTable, Column extends keyof Tables[Table] & string>(
-  db: Database,
-  table: Table,
-  runId: string,
-  columns: readonly Column[],
-): AsyncGenerator<(Slot & Pick<Tables[Table], Column>)[]> {
-  let after: Slot = { scenario: "", target: "", trial: 0 };
-  for (;;) {
-    const { rows } = await sql<Slot & Pick<Tables[Table], Column>>`
-      select scenario, target, trial, ${sql.join(columns.map(sql.ref))} from ${sql.table(table)}
-      where run_id = ${runId} and (scenario, target, trial) > (${after.scenario}, ${after.target}, ${after.trial})
-      order by scenario, target, trial limit ${PAGE}`.execute(db);
-    yield rows;
-    const last = rows[PAGE - 1];
-    if (!last) return;
-    after = last;
-  }
-}
-
-function toRows(run_id: string, trial: Trial): Rows {
-  const slot: SlotColumns = { run_id, scenario: trial.scenario, target: trial.target, trial: trial.trial };
-  const { cause, reason, error } = trial;
+// Every trial of a run passes through here twice, so the rows are plain literals: spreading is several times slower.
+export function toRows(run_id: string, whole: Trial): TrialRows {
+  const { scenario, target, trial, cause, reason, error } = whole;
   return {
     outcome: {
-      ...slot,
-      status: trial.status,
-      success: trial.success ? 1 : 0,
-      score: trial.score,
-      partial: trial.partial ? 1 : 0,
-      latency_ms: trial.latency_ms,
+      run_id,
+      scenario,
+      target,
+      trial,
+      status: whole.status,
+      success: whole.success ? 1 : 0,
+      score: whole.score,
+      partial: whole.partial ? 1 : 0,
+      latency_ms: whole.latency_ms,
       problem: reason === null ? null : JSON.stringify({ cause, reason, error }),
-      spend: JSON.stringify(trial.spend, (_key, spend) => (spend === NO_SPEND ? undefined : spend)),
+      spend: billText(whole.spend),
     },
     evidence: {
-      ...slot,
-      complete: trial.complete ? 1 : 0,
-      scores: JSON.stringify(trial.scores),
-      discarded: JSON.stringify(trial.discarded),
-      transcript: JSON.stringify(trial.transcript),
+      run_id,
+      scenario,
+      target,
+      trial,
+      complete: whole.complete ? 1 : 0,
+      scores: JSON.stringify(whole.scores),
+      discarded: JSON.stringify(whole.discarded),
+      transcript: JSON.stringify(whole.transcript),
     },
   };
+}
+
+/** Payers that spent nothing are left out. */
+export function billText({ target, judge, simulator }: Bill): string {
+  return JSON.stringify({
+    target: target === NO_SPEND ? undefined : target,
+    judge: judge === NO_SPEND ? undefined : judge,
+    simulator: simulator === NO_SPEND ? undefined : simulator,
+  });
+}
+
+function toBill(text: string): Bill {
+  const { target = NO_SPEND, judge = NO_SPEND, simulator = NO_SPEND }: Partial<Bill> = JSON.parse(text);
+  return { target, judge, simulator };
 }
 
 function toOutcome(row: Omit<Tables["trials"], "run_id">): Outcome {
@@ -151,6 +157,16 @@ function toOutcome(row: Omit<Tables["trials"], "run_id">): Outcome {
     reason: problem.reason ?? null,
     error: problem.error ?? null,
     latency_ms: row.latency_ms,
-    spend: { ...EMPTY_BILL, ...JSON.parse(row.spend) },
+    spend: toBill(row.spend),
+  };
+}
+
+function toTrial(row: Tables["trials"] & Tables["evidence"]): Trial {
+  return {
+    ...toOutcome(row),
+    transcript: JSON.parse(row.transcript),
+    complete: row.complete === 1,
+    scores: JSON.parse(row.scores),
+    discarded: JSON.parse(row.discarded),
   };
 }

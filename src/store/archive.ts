@@ -1,0 +1,165 @@
+import { hash } from "node:crypto";
+import { z } from "zod";
+import { messageOf, UsageError } from "../core/errors.ts";
+import { canonicalJson, parseJson } from "../core/json.ts";
+import { codeOf, type Engine } from "./engine.ts";
+import { isAlive } from "./owner.ts";
+import { deleteRun } from "./prune.ts";
+import { pages } from "./rows.ts";
+import { type Database, MIGRATIONS, RUN_TABLE_NAMES, RUN_TABLES, type RunTable, type Tables } from "./schema.ts";
+
+export interface Imported {
+  readonly id: string;
+  readonly trials: number;
+  readonly result: "added" | "replaced" | "unchanged";
+}
+
+/** Moves a whole run between histories as JSON Lines: a heading, its rows, and a checksum of them. */
+export interface Archive {
+  export(runId: string): AsyncGenerator<string>;
+  /** All of the run or none of it. `source` names the lines in messages. */
+  import(lines: AsyncIterable<string>, source: string, replace: boolean): Promise<Imported>;
+}
+
+const headingSchema = z.object({ fairtrial: z.literal("run"), format: z.int(), id: z.string() });
+const entrySchema = z.object({
+  table: z.enum(RUN_TABLE_NAMES),
+  row: z.record(z.string(), z.union([z.string(), z.number(), z.null()])),
+});
+const lineSchema = z.union([entrySchema, z.object({ checksum: z.string() })]);
+
+interface Entry {
+  readonly table: RunTable;
+  readonly row: object;
+}
+
+/** Few, since one transcript may take megabytes. */
+const ROWS_AT_ONCE = 50;
+/** Each database's codes for a row that does not fit its table. */
+const MISFIT = /^(SQLITE_(ERROR|CONSTRAINT)|2[23]...$|42703)/;
+
+export function archiveOf(engine: Engine): Archive {
+  return {
+    async *export(id) {
+      await refuseRunning(engine.db, id);
+      yield `${JSON.stringify({ fairtrial: "run", format: MIGRATIONS.length, id })}\n`;
+      const checksum = new Checksum();
+      for await (const entry of entriesOf(engine.db, id)) {
+        checksum.add(entry);
+        yield `${JSON.stringify(entry)}\n`;
+      }
+      yield `${JSON.stringify({ checksum: checksum.value })}\n`;
+    },
+    async import(lines, source, replace) {
+      const values = valuesOf(lines);
+      const id = idIn((await values.next()).value, source);
+      return engine.exclusively(async (db) => {
+        await refuseRunning(db, id);
+        const before = new Checksum();
+        for await (const entry of entriesOf(db, id)) before.add(entry);
+        const wanted = replace || before.empty;
+        if (wanted) await deleteRun(db, id);
+        const after = new Checksum();
+        let trials = 0;
+        for await (const { table, rows } of grouped(verified(values, id, after, source))) {
+          if (table === "trials") trials += rows.length;
+          if (wanted) await insert(db, table, rows, source);
+        }
+        if (after.value === before.value) return { id, trials, result: "unchanged" };
+        if (wanted) return { id, trials, result: before.empty ? "added" : "replaced" };
+        throw new UsageError(`This history has run ${id} already, and it differs. To overwrite it, add --replace.`);
+      });
+    },
+  };
+}
+
+/** A sum of hashes, since databases do not agree on the order of rows. */
+class Checksum {
+  #sum = 0n;
+
+  add(entry: Entry): void {
+    this.#sum = BigInt.asUintN(256, this.#sum + BigInt(`0x${hash("sha256", canonicalJson(entry))}`));
+  }
+
+  get empty(): boolean {
+    return this.#sum === 0n;
+  }
+
+  get value(): string {
+    return this.#sum.toString(16).padStart(64, "0");
+  }
+}
+
+async function refuseRunning(db: Database, id: string): Promise<void> {
+  const run = await db.selectFrom("runs").select(["owner", "seen_at"]).where("id", "=", id).executeTakeFirst();
+  if (run && isAlive(run.owner, run.seen_at))
+    throw new UsageError(`Run ${id} is still running. Wait for it, or stop it.`);
+}
+
+async function* entriesOf(db: Database, id: string): AsyncGenerator<Entry> {
+  for (const table of RUN_TABLE_NAMES) {
+    for await (const rows of pages(db, table, id, ROWS_AT_ONCE)) {
+      // A crashed run still names its process, which means nothing elsewhere.
+      for (const row of rows) yield { table, row: table === "runs" ? { ...row, owner: null } : row };
+      // SQLite's statements are freed only when the event loop turns.
+      await new Promise(setImmediate);
+    }
+  }
+}
+
+async function* valuesOf(lines: AsyncIterable<string>): AsyncGenerator<unknown> {
+  for await (const line of lines) if (line.trim() !== "") yield parseJson(line.trim());
+}
+
+function idIn(first: unknown, source: string): string {
+  const { data } = headingSchema.safeParse(first);
+  if (!data) throw new UsageError(`${source} is not an exported run. \`fairtrial export\` writes one.`);
+  if (data.format === MIGRATIONS.length) return data.id;
+  throw new UsageError(`${source} has format ${data.format}, and this Fairtrial reads ${MIGRATIONS.length}. Upgrade.`);
+}
+
+/** Throws, at the latest when the entries end, unless they are exactly those that were exported. */
+async function* verified(
+  values: AsyncIterable<unknown>,
+  id: string,
+  sum: Checksum,
+  source: string,
+): AsyncGenerator<Entry> {
+  let stated: string | undefined;
+  for await (const value of values) {
+    if (stated !== undefined) throw damaged(source, "has more in it than one run");
+    const { data } = lineSchema.safeParse(value);
+    if (data && "checksum" in data) stated = data.checksum;
+    else if (!data || data.row[RUN_TABLES[data.table][0]] !== id) throw damaged(source, "is damaged or cut short");
+    else {
+      sum.add(data);
+      yield data;
+    }
+  }
+  if (stated === undefined || sum.empty) throw damaged(source, "is cut short");
+  if (stated !== sum.value) throw damaged(source, "has changed since it was written");
+}
+
+async function* grouped(entries: AsyncIterable<Entry>): AsyncGenerator<{ table: RunTable; rows: Tables[RunTable][] }> {
+  let group: { table: RunTable; rows: Tables[RunTable][] } | undefined;
+  for await (const { table, row } of entries) {
+    if (group?.table !== table || group.rows.length === ROWS_AT_ONCE) {
+      if (group) yield group;
+      group = { table, rows: [] };
+    }
+    group.rows.push(row as Tables[RunTable]);
+  }
+  if (group) yield group;
+}
+
+async function insert(db: Database, table: RunTable, rows: Tables[RunTable][], source: string): Promise<void> {
+  try {
+    await db.insertInto(table).values(rows).execute();
+  } catch (error) {
+    throw MISFIT.test(codeOf(error)) ? damaged(source, `is damaged (${messageOf(error)})`) : error;
+  }
+}
+
+function damaged(source: string, how: string): Error {
+  return new UsageError(`${source} ${how}, so nothing was imported. Export the run again.`);
+}

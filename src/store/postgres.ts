@@ -1,0 +1,60 @@
+import { Kysely, PostgresDialect, sql } from "kysely";
+import pg from "pg";
+import { messageOf } from "../core/errors.ts";
+import { codeOf, type Engine } from "./engine.ts";
+import type { Tables } from "./schema.ts";
+
+/** Our own schema, so that the database may serve others too. */
+const SCHEMA = "fairtrial";
+/** An advisory lock's number: "fair" in ASCII. */
+const LOCK = 0x66616972;
+
+/** A network's errors, and Postgres's for a lost connection, a restart, a full house, a deadlock and a stall. */
+const PASSING_CODES =
+  /^(E(CONN\w+|PIPE|TIMEDOUT|\w+UNREACH|AI_AGAIN|NOTFOUND|NOENT)|08...|57P0[123]|53300|40P01|25P03)$/;
+/** The driver's own errors have no code. */
+const PASSING_MESSAGES = /^(Connection terminated|Client has encountered a connection error|timeout exceeded)/;
+
+/** `stallMs` is how long this process may freeze inside a transaction before its locks pass to others. */
+export function openPostgres(url: string, stallMs = 30_000): Engine {
+  const types = new pg.TypeOverrides();
+  for (const type of [pg.types.builtins.INT8, pg.types.builtins.NUMERIC]) types.setTypeParser(type, Number);
+  const pool = new pg.Pool({
+    connectionString: url,
+    max: 4,
+    keepAlive: true,
+    connectionTimeoutMillis: 15_000,
+    types,
+    onConnect: (client) =>
+      client.query(`set search_path = ${SCHEMA}; set idle_in_transaction_session_timeout = ${stallMs}`),
+  });
+  // A broken connection fails its next query. Unheard, its event would end the process.
+  pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+
+  const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) });
+  const tables = sql<{ name: string }>`select tablename as name from pg_tables where schemaname = ${SCHEMA}`;
+  return {
+    db,
+    hasFormat: async (connection) => (await tables.execute(connection)).rows.some(({ name }) => name === "format"),
+    exclusively: (work) =>
+      db.transaction().execute(async (transaction) => {
+        await sql`set local idle_in_transaction_session_timeout = 0`.execute(transaction);
+        await sql`select pg_advisory_xact_lock(${LOCK})`.execute(transaction);
+        // `if not exists` would demand the right to create a schema even when it does exist.
+        const { rows } = await sql`select 1 from pg_namespace where nspname = ${SCHEMA}`.execute(transaction);
+        if (rows.length === 0) await transaction.schema.createSchema(SCHEMA).execute();
+        return work(transaction);
+      }),
+    isPassing: (error) => PASSING_CODES.test(codeOf(error)) || PASSING_MESSAGES.test(messageOf(error)),
+    async reclaim(alone) {
+      const names = (await tables.execute(db)).rows.map(({ name }) => sql.table(name));
+      await sql`vacuum ${sql.raw(alone ? "full" : "")} ${sql.join(names)}`.execute(db);
+    },
+    async bytes() {
+      const size = sql<{ bytes: number }>`
+        select sum(pg_total_relation_size(relid)) as bytes from pg_stat_user_tables where schemaname = ${SCHEMA}`;
+      return (await size.execute(db)).rows[0]?.bytes ?? 0;
+    },
+    close: () => db.destroy(),
+  };
+}

@@ -1,0 +1,77 @@
+import { sql } from "kysely";
+import { UsageError } from "../core/errors.ts";
+import type { Engine } from "./engine.ts";
+import { isAlive } from "./owner.ts";
+import { type Database, RUN_TABLE_NAMES, RUN_TABLES } from "./schema.ts";
+
+/** A run is old when it fits every rule that is given. */
+export interface Retention {
+  /** It is not among this many newest. */
+  readonly keep?: number;
+  /** It was last at work before this time, in milliseconds since 1970. */
+  readonly before?: number;
+}
+
+export interface Pruner {
+  /** The ids of old runs. Those that are running, or that somebody has labelled in either sense, are `spared`. */
+  old(retention: Retention): Promise<{ due: string[]; spared: string[] }>;
+  /** Deletes all of these runs or none, and frees their space. Gives the history's size before and after. */
+  delete(ids: readonly string[]): Promise<{ bytes_before: number; bytes_after: number }>;
+}
+
+export function prunerOf(engine: Engine): Pruner {
+  const runs = (db: Database) =>
+    db
+      .selectFrom("runs")
+      .select(["id", "label", "owner", "seen_at"])
+      .orderBy("started_at", "desc")
+      .orderBy("id")
+      .execute();
+  return {
+    async old({ keep = 0, before }) {
+      const labels = await engine.db.selectFrom("labels").select("run_id").distinct().execute();
+      const labelled = new Set(labels.map(({ run_id }) => run_id));
+      const found = { due: [] as string[], spared: [] as string[] };
+      for (const { id, label, owner, seen_at } of (await runs(engine.db)).slice(keep)) {
+        if (before !== undefined && Date.parse(seen_at) >= before) continue;
+        found[label !== null || labelled.has(id) || isAlive(owner, seen_at) ? "spared" : "due"].push(id);
+      }
+      return found;
+    },
+
+    async delete(ids) {
+      const bytes_before = await engine.bytes();
+      const doomed = new Set(ids);
+      const alone = await engine.exclusively(async (db) => {
+        const running = (await runs(db)).filter(({ owner, seen_at }) => isAlive(owner, seen_at));
+        const busy = running.find(({ id }) => doomed.has(id));
+        if (busy) throw new UsageError(`Run ${busy.id} is still running. Wait for it, or stop it.`);
+        for (const id of doomed) await deleteRun(db, id);
+        await deleteOldJudgements(db);
+        return running.length === 0;
+      });
+      await engine.reclaim(alone);
+      return { bytes_before, bytes_after: await engine.bytes() };
+    },
+  };
+}
+
+export async function deleteRun(db: Database, id: string): Promise<void> {
+  await db.deleteFrom("orders").where("run_id", "=", id).execute();
+  for (const table of RUN_TABLE_NAMES) await db.deleteFrom(table).where(RUN_TABLES[table][0], "=", id).execute();
+  // SQLite's statements are freed only when the event loop turns.
+  await new Promise(setImmediate);
+}
+
+/** A cached verdict goes once no run is left that could have paid for it. */
+async function deleteOldJudgements(db: Database): Promise<void> {
+  const payers = db
+    .selectFrom("runs")
+    .select("id")
+    .where((run) => run("started_at", "<=", sql.ref<string>("judgements.stored_at")))
+    .where((run) => run("finished_at", "is", null).or("finished_at", ">=", sql.ref<string>("judgements.stored_at")));
+  await db
+    .deleteFrom("judgements")
+    .where(({ not, exists }) => not(exists(payers)))
+    .execute();
+}

@@ -1,0 +1,58 @@
+import { CompiledQuery, sql } from "kysely";
+import { chunks } from "./batch.ts";
+import { type Database, RUN_TABLES, type RunTable, type Tables } from "./schema.ts";
+
+export type Upsert<Table extends RunTable> = (db: Database, rows: readonly Tables[Table][]) => Promise<void>;
+
+const ROWS_A_STATEMENT = 64;
+
+/**
+ * Writes rows over any with the same key. They must all list their columns in one order: compiling a statement costs
+ * as much as running it, so one is compiled for each number of rows, and kept.
+ */
+export function upsertInto<Table extends RunTable>(table: Table): Upsert<Table> {
+  const statements = new Map<number, string>();
+
+  function compile(db: Database, rows: readonly Tables[RunTable][]): string {
+    const key: readonly string[] = RUN_TABLES[table];
+    const columns = Object.keys(rows[0] ?? {}).filter((name) => !key.includes(name));
+    const update = Object.fromEntries(columns.map((name) => [name, sql.ref(`excluded.${name}`)]));
+    const statement = db
+      .insertInto<RunTable>(table)
+      .values(rows)
+      .onConflict((conflict) => conflict.columns(RUN_TABLES[table]).doUpdateSet(update))
+      .compile().sql;
+    statements.set(rows.length, statement);
+    return statement;
+  }
+
+  return async (db, rows) => {
+    for (const chunk of chunks(rows, ROWS_A_STATEMENT)) {
+      const values: unknown[] = [];
+      for (const row of chunk) values.push(...Object.values(row));
+      await db.executeQuery(CompiledQuery.raw(statements.get(chunk.length) ?? compile(db, chunk), values));
+    }
+  };
+}
+
+/** A run's rows in key order, a page at a time, so that a large run is never in memory whole. */
+export async function* pages<Table extends RunTable, Column extends keyof Tables[Table] & string>(
+  db: Database,
+  table: Table,
+  runId: string,
+  size: number,
+  columns?: readonly Column[],
+): AsyncGenerator<Pick<Tables[Table], Column>[]> {
+  const [run, ...key] = RUN_TABLES[table];
+  const order = sql.join((key.length > 0 ? key : [run]).map(sql.ref));
+  let after = sql``;
+  for (;;) {
+    const { rows } = await sql<Tables[Table]>`
+      select ${columns ? sql.join(columns.map(sql.ref)) : sql`*`} from ${sql.table(table)}
+      where ${sql.ref(run)} = ${runId} ${after} order by ${order} limit ${size}`.execute(db);
+    yield rows;
+    const last = rows[size - 1];
+    if (!last) return;
+    after = sql`and (${order}) > (${sql.join(key.map((name) => last[name as Column]))})`;
+  }
+}

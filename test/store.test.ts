@@ -1,0 +1,211 @@
+// One suite for every database.
+import { readFileSync, writeFileSync } from "node:fs";
+import Sqlite from "libsql";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { EMPTY_BILL } from "../src/core/spend.ts";
+import { openStore } from "../src/store/store.ts";
+import { ENGINES, histories } from "./support/histories.ts";
+import { query } from "./support/postgres.ts";
+
+const { fresh } = histories();
+
+const PLAN = { scenarios: [], targets: [], notes: [] };
+const AWKWARD = "nul \0 half \ud800 quote '; drop table runs; -- 世界 \u2028 \r";
+const judged = (cost_usd) => ({
+  ...EMPTY_BILL,
+  judge: { calls: 1, input_tokens: 2, output_tokens: 3, cost_usd, latency_ms: 4 },
+});
+
+const trial = (scenario, more = {}) => ({
+  scenario,
+  target: "t",
+  trial: 1,
+  status: "failed",
+  success: false,
+  score: 0.1 + 0.2,
+  partial: false,
+  cause: "contains",
+  reason: AWKWARD,
+  error: null,
+  latency_ms: 1.5,
+  spend: judged(null),
+  transcript: { events: [{ type: "message", role: "assistant", text: AWKWARD }] },
+  complete: true,
+  scores: [{ scorer: "contains", score: 0, passed: false, reason: AWKWARD }],
+  discarded: [],
+  ...more,
+});
+
+async function open(engine, context) {
+  const store = await openStore({ db: await fresh(engine, context) });
+  onTestFinished(() => store.close());
+  return store;
+}
+
+async function finishedRun(store, names, settings = {}) {
+  const run = await store.runs.create("/", settings, { ...PLAN, baseline: { rows: [AWKWARD] } });
+  await Promise.all(names.map((name) => store.trials.save(run.id, trial(name))));
+  await store.judgements.save(run.id, AWKWARD);
+  await store.runs.finish({ ...run, finished_at: new Date().toISOString() }, { status: "failed" });
+  await new Promise((resolve) => setTimeout(resolve, 5));
+  return run.id;
+}
+
+async function exported(store, id) {
+  const lines = [];
+  for await (const line of (await store.archive()).export(id)) lines.push(line);
+  return lines;
+}
+
+const imported = async (store, lines, replace = false) => (await store.archive()).import(lines, "run.jsonl", replace);
+const numbered = (length) => Array.from({ length }, (_, n) => `${"sS_é"[n % 4]}${n}`);
+
+describe.for(ENGINES)("on %s", (engine) => {
+  test("a trial comes back exactly, and a slot holds only its latest", async (context) => {
+    const { runs, trials } = await open(engine, context);
+    const { id } = await runs.create("/", {}, PLAN);
+    await trials.save(id, trial("a", { status: "pending", score: null, scores: [] }));
+    await trials.save(id, trial("a"));
+    await trials.save(id, trial("b", { score: 1 }));
+    expect(await trials.get(id, trial("a"))).toEqual(trial("a"));
+    expect(await trials.get(id, trial("c"))).toBeUndefined();
+    expect(await trials.outcomes(id)).toHaveLength(2);
+    expect(await trials.outcomes(id, [trial("b"), trial("c")])).toMatchObject([{ scenario: "b", score: 1 }]);
+    expect(await trials.outcomes("other")).toEqual([]);
+  });
+
+  test("more trials than fit one statement or one page are all kept", async (context) => {
+    const store = await open(engine, context);
+    const id = await finishedRun(store, numbered(5001));
+    expect((await store.trials.outcomes(id)).map(({ scenario }) => scenario).sort()).toEqual(numbered(5001).sort());
+    expect((await store.trials.scores(id)).size).toBe(5001);
+  });
+
+  test("a run is found by its id, the start of it, its label or its age, and has one owner", async (context) => {
+    const store = await open(engine, context);
+    const [first, last] = [await finishedRun(store, [], { label: "night's" }), await finishedRun(store, [])];
+    const found = await Promise.all([first, first.slice(0, 8), "night's", "latest"].map(store.runs.find));
+    expect(found.map(({ id }) => id)).toEqual([first, first, first, last]);
+    await expect(store.runs.find("%")).rejects.toThrow(/No run has the id or label "%"/);
+    const tries = await Promise.allSettled([1, 2].map(() => store.runs.reopen(found[0], {}, PLAN)));
+    expect(tries.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected"]);
+    expect(await store.judgements.get(first)).toBe(AWKWARD);
+  });
+
+  test("only an order's latest holder can store its trial, and the other's spend still counts", async (context) => {
+    const { runs, orders, trials } = await open(engine, context);
+    const { id } = await runs.create("/", {}, PLAN);
+    const job = await orders.place(id, trial("a"), "terms");
+    expect(await orders.place(id, trial("a"), "terms")).toBe(job);
+    const [stalled, relief] = ["stalled", "relief"].map((holder) => ({ job, holder }));
+    expect([await orders.take(stalled), await orders.take(relief)]).toEqual([1, 2]);
+    expect(await orders.wanted([stalled, relief])).toEqual(new Set(["relief"]));
+    const saves = [
+      orders.save(id, relief, trial("a", { score: 0.5, spend: judged(1) })),
+      orders.save(id, stalled, trial("a", { score: 0, spend: judged(2) })),
+    ];
+    expect(await Promise.all(saves)).toEqual([true, false]);
+    await orders.finish(stalled, "not mine to say");
+    expect(await orders.done([job])).toEqual([]);
+    await orders.finish(relief, undefined);
+    expect(await orders.done([job])).toMatchObject([{ job, fatal: undefined }]);
+    expect(await orders.take(stalled)).toBeUndefined();
+
+    for (const _ of ["once", "and again after a lost reply"]) {
+      await orders.forfeit(id, stalled, trial("a", { status: "pending" }), judged(2));
+    }
+    expect(await trials.outcomes(id)).toMatchObject([{ score: 0.5, spend: { judge: { calls: 2, cost_usd: 3 } } }]);
+  });
+
+  test("pruning spares labelled and running runs, and gives the space back", async (context) => {
+    const store = await open(engine, context);
+    const old = await finishedRun(store, numbered(2000));
+    const [named, marked] = [await finishedRun(store, ["a"], { label: "v1" }), await finishedRun(store, ["a"])];
+    await store.labels.save([{ run: marked, scenario: "a", target: "t", trial: 1, passed: true }]);
+    const running = await store.runs.create("/", {}, PLAN);
+    await new Promise((resolve) => setTimeout(resolve, 5));
+    const newest = await finishedRun(store, ["a"]);
+    expect(await store.pruner.old({ keep: 1 })).toEqual({ due: [old], spared: [running.id, marked, named] });
+    expect(await store.pruner.old({ before: Date.now() - 60_000 })).toEqual({ due: [], spared: [] });
+    await expect(store.pruner.delete([old, running.id])).rejects.toThrow(/still running/);
+    expect(await store.trials.outcomes(old)).toHaveLength(2000);
+
+    await store.runs.finish({ ...running, finished_at: new Date().toISOString() }, {});
+    const { bytes_before, bytes_after } = await store.pruner.delete([old]);
+    expect(bytes_after).toBeLessThan(bytes_before / 2);
+    expect([await store.trials.outcomes(old), await store.judgements.get(old)]).toEqual([[], undefined]);
+    expect(await store.trials.get(newest, trial("a"))).toEqual(trial("a"));
+    expect(await store.judgements.get(named)).toBe(AWKWARD);
+  });
+
+  test.for(ENGINES)("a run moves whole to %s, once", async (other, context) => {
+    const [from, to] = [await open(engine, context), await open(other, context)];
+    const id = await finishedRun(from, numbered(120));
+    await from.labels.save([{ run: id, scenario: "s0", target: "t", trial: 1, passed: true }]);
+    const lines = await exported(from, id);
+    expect(await imported(to, lines)).toEqual({ id, trials: 120, result: "added" });
+    expect(await imported(to, lines)).toEqual({ id, trials: 120, result: "unchanged" });
+    const contents = (store) =>
+      Promise.all([store.runs.list(9), store.runs.plan(id), store.trials.get(id, trial("é119")), store.labels.list()]);
+    expect(await contents(to)).toEqual(await contents(from));
+
+    await to.trials.save(id, trial("extra"));
+    await expect(imported(to, lines)).rejects.toThrow(/differs.*--replace/);
+    expect(await imported(to, lines, true)).toMatchObject({ result: "replaced" });
+    expect((await exported(to, id)).sort()).toEqual(lines.sort());
+  });
+
+  test("a damaged export changes nothing", async (context) => {
+    const [store, empty] = [await open(engine, context), await open(engine, context)];
+    const id = await finishedRun(store, numbered(120));
+    const lines = await exported(store, id);
+    for (const [damaged, why] of [
+      [lines.slice(0, -1), /cut short/],
+      [lines.toSpliced(70, 1), /has changed/],
+      [lines.toSpliced(70, 0, lines[70]), /damaged/],
+      [lines.map((line) => line.replace('"failed"', '"passed"')), /has changed/],
+      [lines.map((line) => line.replace('"success":0', '"success":false')), /damaged/],
+      [lines.map((line) => line.replace('"success":0', '"succes":0')), /damaged/],
+      [[...lines, ...lines], /more in it/],
+      [lines.with(0, lines[0].replace('"format":1', '"format":999')), /format 999/],
+      [[], /not an exported run/],
+    ]) {
+      for (const into of [store, empty]) await expect(imported(into, damaged, true)).rejects.toThrow(why);
+    }
+    expect(await empty.runs.list(9)).toEqual([]);
+    expect(await exported(store, id)).toEqual(lines);
+  });
+});
+
+test("a SQLite file from a newer release, or a file that is none, is refused untouched", async (context) => {
+  const [newer, other] = [await fresh("SQLite", context), await fresh("SQLite", context)];
+  const database = new Sqlite(newer);
+  database.exec("create table format (version integer); insert into format values (999)");
+  database.close();
+  writeFileSync(other, "These are my notes, and not a database at all.");
+  for (const [db, why] of [
+    [newer, /newer Fairtrial/],
+    [other, /not a database/],
+  ]) {
+    const before = readFileSync(db);
+    await expect(openStore({ db })).rejects.toThrow(why);
+    expect(readFileSync(db).equals(before)).toBe(true);
+  }
+});
+
+test("Postgres is set up whole or not at all, beside others' tables, and never from a newer release", async (context) => {
+  const db = await fresh("Postgres", context);
+  const tables = async () => (await query(db, "select from pg_tables where schemaname = 'fairtrial'")).length;
+  await expect(openStore({ db, existing: true })).rejects.toThrow(/There is no history at postgres:\/\/127/);
+  await query(db, "create table runs (theirs text); create schema fairtrial; create table fairtrial.workers ()");
+  await expect(openStore({ db })).rejects.toThrow(/"workers" already exists/);
+  expect(await tables()).toBe(1);
+
+  await query(db, "drop table fairtrial.workers; create table fairtrial.format as select 999 as version");
+  await expect(openStore({ db })).rejects.toThrow(/newer Fairtrial/);
+  expect(await tables()).toBe(1);
+
+  await query(db, "drop schema fairtrial cascade");
+  await Promise.all([1, 2, 3, 4].map(async () => (await openStore({ db })).close()));
+  expect(await query(db, "select * from fairtrial.format")).toEqual([{ version: 1 }]);
+});
