@@ -15,12 +15,24 @@ export function redactor(secrets: readonly string[]): Redact {
   // Longest first, since one secret may hold another.
   const forms = [...new Set(spellings)].sort((a, b) => b.length - a.length);
 
+  // Nearly every value is clean, so one search that allocates nothing comes first.
+  const pieces = forms.flatMap((form) => [form.slice(0, SHORTEST_PIECE), form.slice(-SHORTEST_PIECE)]);
+  const telltale = new RegExp(pieces.map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"));
+
+  function isSuspect(value: unknown): boolean {
+    if (typeof value === "string") return telltale.test(value);
+    if (Array.isArray(value)) return value.some(isSuspect);
+    if (isRecord(value)) for (const key in value) if (isSuspect(key) || isSuspect(value[key])) return true;
+    return false;
+  }
+
   function redactText(text: string): string {
     for (const form of forms) text = text.replaceAll(form, BLANK);
     return text.includes("…") ? forms.reduce(redactClipped, text) : text;
   }
 
   function redact(value: unknown): unknown {
+    if (!isSuspect(value)) return value;
     if (typeof value === "string") return redactText(value);
     if (Array.isArray(value)) {
       const items = value.map(redact);
