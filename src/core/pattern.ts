@@ -27,6 +27,20 @@ export function findMatch(pattern: string, text: string, ignoreCase = false): st
   return worstCase(regex.source, text.length) <= SAFE_STEPS ? search() : timeLimited(pattern, search);
 }
 
+/** Where the pattern matches from `from` on, at most `most` times. What lies before `from` is seen by anchors only. */
+export function matchesIn(pattern: string, text: string, from: number, most: number): { start: number; end: number }[] {
+  const { source, flags } = compile(pattern, false);
+  const regex = new RegExp(source, `${flags}g`);
+  regex.lastIndex = from;
+  const search = (): { start: number; end: number }[] => {
+    const spans = [];
+    for (const { index, 0: match } of text.matchAll(regex))
+      if (spans.push({ start: index, end: index + match.length }) >= most) break;
+    return spans;
+  };
+  return worstCase(source, text.length) <= SAFE_STEPS ? search() : timeLimited(pattern, search);
+}
+
 /** Whether the pattern is content with no characters at the start or the end of a text, as `a*` is. */
 export function matchesEverything(pattern: string): boolean {
   const { source, flags } = compile(pattern, false);

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { ModelSpec } from "./model.ts";
 import type { Score } from "./score.ts";
 import type { Transcript } from "./transcript.ts";
+import type { Observe } from "./workspace.ts";
 
 /** What a target can put in a transcript besides its replies. */
 export type Evidence = "tools" | "usage" | "raw" | "facts";
@@ -24,6 +25,9 @@ export type Ask = <Answer>(question: Question<Answer>) => Promise<Answer>;
 export interface ScoreContext {
   /** The trial's folder, while it exists. */
   readonly workspace: string | undefined;
+  readonly observe: Observe;
+  /** The model that the target was asked to use. */
+  readonly model: string | undefined;
   readonly ask: Ask;
   /** The model behind `ask`, as `provider/name`. */
   readonly judge: string | undefined;

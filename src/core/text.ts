@@ -8,6 +8,11 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
+/** Like `clip`, but it keeps the end. */
+export function clipStart(text: string, length: number): string {
+  return text.length <= length ? text : `…${text.slice(-length).replace(/^[\udc00-\udfff]/, "")}`;
+}
+
 /** A value, shortened to one line for a message. */
 export function quote(value: unknown, length = 160): string {
   return typeof value === "string" ? JSON.stringify(clip(value, length)) : clip(asText(value), length);

@@ -60,5 +60,6 @@ function contextFor(check: Check, scores: readonly Score[], draft: Draft, grader
     judge && judging === "on"
       ? (question) => draft.billed("judge", (onUsage) => judge.ask(question, { signal, onUsage }))
       : refuse;
-  return { workspace: undefined, ask, judge: judge?.name, judging, signal };
+  const observe = () => Promise.reject(new Fault("permanent", "this trial has no workspace"));
+  return { workspace: undefined, observe, model: undefined, ask, judge: judge?.name, judging, signal };
 }

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { UsageError } from "../core/errors.ts";
+import { globPattern } from "../core/glob.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { packageFile } from "../system/package.ts";
 
@@ -60,12 +61,9 @@ function suiteFilesUnder(folder: string): string[] {
   return filesUnder(folder, skip).filter((path) => SUITE_FILE.test(basename(path)));
 }
 
-const WILDCARDS: Readonly<Record<string, string>> = { "**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };
-
 function matching(glob: string): string[] {
   const root = dirname(`${glob.slice(0, glob.search(/[*?]/))}x`);
-  const pattern = slashed(glob).replace(/\*\*\/?|[*?.+^$(){}[\]|\\]/g, (sign) => WILDCARDS[sign] ?? `\\${sign}`);
-  const wanted = new RegExp(`^${pattern}$`);
+  const wanted = globPattern(slashed(glob));
   return namesIn(root).length > 0 ? suiteFilesUnder(root).filter((path) => wanted.test(slashed(path))) : [];
 }
 

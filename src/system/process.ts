@@ -1,12 +1,12 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { Fault, messageOf } from "../core/errors.ts";
 import { grouped } from "../core/text.ts";
+import type { Command } from "../core/workspace.ts";
 import { excerpt } from "./http-status.ts";
 import { MAX_REPLY_BYTES } from "./limits.ts";
 import { adoptGroup, endGroup, HAS_GROUPS } from "./process-group.ts";
 
-/** A list is a program and its arguments, and meets no shell. A string is a shell script: put no data in it. */
-export type Command = string | readonly string[];
+export type { Command };
 
 export interface Place {
   readonly cwd: string;

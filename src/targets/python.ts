@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { SessionContext, Transport } from "../core/target.ts";
+import { renderEnv, scalar } from "../system/command-line.ts";
 import { importPython, interpreter, pythonFunction, startPython } from "../system/python.ts";
 import { type Worker, WorkerPool } from "../system/worker.ts";
-import { renderEnv, scalar } from "./command-line.ts";
 import { keepAliveSchema, protocolTarget } from "./protocol.ts";
 import { ALL_EVIDENCE } from "./reply.ts";
 

@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import type { Score } from "../../core/score.ts";
-import { bindScorer, type Check, type Need, type Scorer } from "../../core/scorer.ts";
+import { bindScorer, type Check, type Need, type ScoreContext, type Scorer } from "../../core/scorer.ts";
 import type { Transcript } from "../../core/transcript.ts";
 import { settings } from "../schema.ts";
 
@@ -16,28 +16,43 @@ export type EntryOf<Key extends string, Value extends z.ZodType, Options extends
   z.input<Value>
 > & { [Option in keyof Options]?: z.input<Options[Option]> };
 
+/** What was expected and what was seen, or that there was nothing to see. Undefined when the gate passes. */
+export type Failure = string | { readonly missing: string } | undefined;
+
 interface Definition<Value extends z.ZodType, Options extends z.ZodRawShape> {
   readonly value: Value;
   /** Keys that may stand beside the gate's own. */
   readonly options?: Options;
-  readonly needs: readonly Need[];
-  /** What was expected and what was seen, or undefined when the gate passes. */
-  failure(value: z.output<Value>, transcript: Transcript, options: z.output<z.ZodObject<Options>>): string | undefined;
+  readonly needs: readonly Need[] | ((options: z.output<z.ZodObject<Options>>) => readonly Need[]);
+  /** False leaves the gate out of a trial. */
+  applies?(options: z.output<z.ZodObject<Options>>, transcript: Transcript): boolean;
+  failure(
+    value: z.output<Value>,
+    transcript: Transcript,
+    options: z.output<z.ZodObject<Options>>,
+    context: ScoreContext,
+  ): Failure | Promise<Failure>;
 }
 
 export function gate<Key extends string, Value extends z.ZodType, Options extends z.ZodRawShape = NoOptions>(
   key: Key,
-  { value, options, needs, failure }: Definition<Value, Options>,
+  { value, options, needs, applies, failure }: Definition<Value, Options>,
 ): Gate<EntryOf<Key, Value, Options>> {
   type Config = Record<Key, z.output<Value>> & z.output<z.ZodObject<Options>>;
   const schema = settings({ [key]: value, ...options }) as z.ZodType as z.ZodType<Config, EntryOf<Key, Value, Options>>;
   const pass: Score = { scorer: key, score: 1, passed: true, gate: true };
+  const scoreOf = (found: Failure): Score => {
+    if (found === undefined) return pass;
+    const why = typeof found === "string" ? { reason: found } : { reason: found.missing, source: "missing" as const };
+    return { ...pass, score: 0, passed: false, ...why };
+  };
   const scorer: Scorer<Config> = {
     schema,
-    needs: () => needs,
-    score(config, transcript) {
-      const reason = failure(config[key], transcript, config);
-      return reason === undefined ? pass : { ...pass, score: 0, passed: false, reason };
+    needs: typeof needs === "function" ? needs : () => needs,
+    score(config, transcript, context) {
+      if (applies?.(config, transcript) === false) return null;
+      const found = failure(config[key], transcript, config, context);
+      return found instanceof Promise ? found.then(scoreOf) : scoreOf(found);
     },
   };
   return { key, schema: schema.transform((config) => bindScorer(key, scorer, config)) };

@@ -5,10 +5,20 @@ import { didYouMean } from "../../core/suggest.ts";
 import { quote } from "../../core/text.ts";
 import { inlineGateSchema, isInline, moduleGateSchema } from "../custom.ts";
 import { chosen } from "../schema.ts";
+import { cleanSubmit, modelUsed, notFact, promptSections, workspaceMode } from "./facts.ts";
 import { json, jsonPath } from "./json.ts";
 import { maxCost, maxLatency, maxTokens, maxToolCalls, maxTurns } from "./limits.ts";
 import { contains, containsAllOf, containsAnyOf, equals, matches } from "./text.ts";
 import { noToolErrors, notToolCalled, notToolSequence, toolCalled, toolSequence } from "./tools.ts";
+import {
+  commandSucceeds,
+  fileExists,
+  fileMatches,
+  filesUnchanged,
+  newArtifacts,
+  notArtifactMatches,
+  notFileExists,
+} from "./workspace.ts";
 
 const GATES = [
   ...contains,
@@ -28,6 +38,18 @@ const GATES = [
   maxTokens,
   maxCost,
   maxLatency,
+  fileExists,
+  notFileExists,
+  fileMatches,
+  filesUnchanged,
+  newArtifacts,
+  notArtifactMatches,
+  commandSucceeds,
+  modelUsed,
+  workspaceMode,
+  promptSections,
+  notFact,
+  cleanSubmit,
   { key: "module", schema: moduleGateSchema },
 ];
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { jsonPathSchema } from "../../core/jsonpath.ts";
 import type { Evidence } from "../../core/scorer.ts";
-import { scalar } from "../command-line.ts";
+import { scalar } from "../../system/command-line.ts";
 
 const authSchema = z
   .strictObject({

@@ -3,7 +3,7 @@ import { basename, resolve } from "node:path";
 import { z } from "zod";
 import type { Variables } from "../core/target.ts";
 import { isTemplate, render } from "../core/template.ts";
-import type { Command } from "../system/process.ts";
+import type { Command } from "./process.ts";
 
 const WORD = /(?:\{\{.*?\}\}|[\w./:@,+=-])+/g;
 const NEEDS_A_SHELL = /^(?:\w+=.*|\.|cd|command|eval|exec|exit|export|source|time)$/;
@@ -31,7 +31,7 @@ function wordsOf(line: string): string[] | undefined {
 }
 
 /** The part of a command that a shell will read as code, as in `[docker, run, image, sh, -c, SCRIPT]`. */
-function scriptOf(command: Command): string {
+export function scriptOf(command: Command): string {
   if (typeof command === "string") return command;
   const shell = command.findIndex((item) => SHELL.test(basename(item)));
   const flag = command.findIndex((item, at) => shell >= 0 && at > shell && /^-[a-z]*c[a-z]*$/.test(item));

@@ -1,0 +1,83 @@
+/** A list is a program and its arguments, and meets no shell. A string is a shell script: put no data in it. */
+export type Command = string | readonly string[];
+
+export interface GitSource {
+  /** A URL, or an absolute path. */
+  readonly repo: string;
+  /** A full object name, so that it means the same files in every run. */
+  readonly commit: string;
+  /** How many commits of history come with it, itself included. */
+  readonly depth: number;
+  /** The suite's own files, as paths in the repository. A commit that holds one is refused. */
+  readonly withheld?: readonly string[];
+}
+
+/** How to make a trial's folder. With no `seed` and no `git`, it starts empty. Local paths are absolute. */
+export interface WorkspaceSpec {
+  readonly seed?: string;
+  readonly git?: GitSource;
+  /** More inputs: each path in the workspace, and the file to put there. */
+  readonly files?: Readonly<Record<string, string>>;
+  readonly setup?: Command;
+  readonly cleanup?: Command;
+  /** Hidden files, laid over the workspace once the agent has exited. */
+  readonly verify?: { readonly folder: string; readonly fingerprint: string };
+  /** For each of the checkout, `setup` and `cleanup`. */
+  readonly timeout_seconds: number;
+  /** The folder of the file that declares it. */
+  readonly folder: string;
+}
+
+export interface Entry {
+  /** `special` is a pipe, a socket or a device. Only a `file` is ever opened. */
+  readonly kind: "file" | "link" | "special";
+  /** A file's digest, or where a link points. */
+  readonly identity: string;
+  readonly executable: boolean;
+  readonly bytes: number;
+  /** A copy that later commands cannot change. Inputs that belong to tools, such as node_modules, have none. */
+  readonly copy: string | undefined;
+}
+
+/** Everything under a folder but folders, by relative path with forward slashes. */
+export type Snapshot = ReadonlyMap<string, Entry>;
+
+/** A path that the agent added (no `before`), removed (no `after`) or changed. */
+export interface Change {
+  readonly path: string;
+  readonly before: Entry | undefined;
+  readonly after: Entry | undefined;
+}
+
+export interface CommandResult {
+  /** How it ended, such as "exited with status 1". Null when it succeeded. */
+  readonly failure: string | null;
+  /** Standard output, then standard error. */
+  readonly output: string;
+}
+
+/** What a check can see of a workspace: the files as the agent left them, whatever has run there since. */
+export interface WorkspaceView {
+  readonly folder: string;
+  readonly files: Snapshot;
+  readonly changes: readonly Change[];
+  run(command: Command, timeoutSeconds: number): Promise<CommandResult>;
+}
+
+/**
+ * Looks at the workspace once for each key, and keeps what was seen, which must be JSON, on the transcript. Later
+ * calls get that, so a trial can be graded again when its workspace is gone. A key starts with its check's name.
+ */
+export type Observe = <Seen>(key: string, look: (workspace: WorkspaceView) => Promise<Seen>) => Promise<Seen>;
+
+const OF_TOOLS = /(^|\/)(\.git|node_modules|\.venv|__pycache__|\.pytest_cache)\//;
+
+/** Whether a path is in a folder that tools fill by themselves. */
+export function isIncidental(path: string): boolean {
+  return OF_TOOLS.test(path);
+}
+
+/** Whether a path is relative, has forward slashes and cannot climb out of its folder. */
+export function staysInside(path: string): boolean {
+  return !/[\\\0]|^[a-z]:/i.test(path) && path.split("/").every((part) => !["", ".", ".."].includes(part));
+}

@@ -1,0 +1,132 @@
+import { rmSync } from "node:fs";
+import { mkdir, mkdtemp, realpath } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Fault, messageOf } from "../core/errors.ts";
+import { clipStart } from "../core/text.ts";
+import type { Command, CommandResult, Snapshot, WorkspaceSpec, WorkspaceView } from "../core/workspace.ts";
+import { checkOut, outsideRepository } from "./git.ts";
+import { faultOfExit, nameOf, type Place, runProcess } from "./process.ts";
+import { changesBetween, ensureFolder, overlay, placeFile, remove, snapshotOf, statsOf } from "./workspace-files.ts";
+
+const OUTPUT_SHOWN = 1000;
+
+/** What a forced exit would otherwise leave in the temporary folder. */
+const homes = new Set<string>();
+process.on("exit", () => {
+  for (const home of homes) rmSync(home, { recursive: true, force: true });
+});
+
+/** One trial's folder: `create` it, `fill` it, and whatever happens then, `close` it. */
+export class Workspace {
+  readonly folder: string;
+  readonly #home: string;
+  readonly #store: string;
+  readonly #spec: WorkspaceSpec;
+  readonly #place: Place;
+  #inputs: Snapshot = new Map();
+
+  private constructor(home: string, spec: WorkspaceSpec, env: Place["env"]) {
+    this.folder = join(home, "workspace");
+    this.#home = home;
+    this.#store = join(home, "snapshots");
+    this.#spec = spec;
+    const places = { FAIRTRIAL_WORKSPACE: this.folder, FAIRTRIAL_SUITE_DIR: spec.folder };
+    this.#place = { cwd: this.folder, env: { ...outsideRepository(env), ...places } };
+  }
+
+  /** `env` is for every command that runs there. */
+  static async create(spec: WorkspaceSpec, env: Place["env"]): Promise<Workspace> {
+    const home = await realpath(await mkdtemp(join(tmpdir(), "fairtrial-trial-")));
+    homes.add(home);
+    const workspace = new Workspace(home, spec, env);
+    await Promise.all([mkdir(workspace.folder), mkdir(workspace.#store)]);
+    return workspace;
+  }
+
+  /** Whatever the folder holds after this is input, and none of it the agent's work. */
+  async fill(signal: AbortSignal): Promise<void> {
+    const { seed, git, files = {}, setup, timeout_seconds } = this.#spec;
+    if (seed) await overlay(seed, this.folder);
+    if (git) {
+      const late = new Fault("permanent", `the checkout of ${git.commit} took more than ${timeout_seconds} s`);
+      await within(timeout_seconds, signal, late, (timed) => checkOut(git, { ...this.#place, signal: timed }));
+      for (const path of git.withheld ?? []) {
+        if (!(await statsOf(join(this.folder, path)))) continue;
+        const advice = "Use a commit from before it was added, or keep the suite in another repository.";
+        throw new Fault("permanent", `the commit holds ${path}, which the agent must not read. ${advice}`);
+      }
+    }
+    for (const [path, source] of Object.entries(files)) await placeFile(await realpath(source), this.folder, path);
+    if (setup) await this.#require("setup", setup, signal);
+    this.#inputs = await snapshotOf(this.folder, this.#store);
+  }
+
+  /** The files as they are now. */
+  async view(signal: AbortSignal): Promise<WorkspaceView> {
+    await ensureFolder(this.folder);
+    const files = await snapshotOf(this.folder, this.#store, this.#inputs);
+    const run: WorkspaceView["run"] = (command, seconds) => this.#run(command, seconds, signal);
+    return { folder: this.folder, files, changes: changesBetween(this.#inputs, files), run };
+  }
+
+  /** Only for when the agent has exited. */
+  async addVerifyFiles(): Promise<void> {
+    await ensureFolder(this.folder);
+    if (this.#spec.verify) await overlay(this.#spec.verify.folder, this.folder);
+  }
+
+  /** Runs `cleanup`, even after an interrupt, and removes the folder. It never throws: it returns what went wrong. */
+  async close(): Promise<string | undefined> {
+    const { cleanup } = this.#spec;
+    const problems: string[] = [];
+    if (cleanup) {
+      await ensureFolder(this.folder)
+        .then(() => this.#require("cleanup", cleanup, new AbortController().signal))
+        .catch((error) => problems.push(messageOf(error)));
+    }
+    await remove(this.#home).catch((error) => problems.push(`the workspace was not removed: ${messageOf(error)}`));
+    homes.delete(this.#home);
+    return problems.join("; ") || undefined;
+  }
+
+  async #require(step: string, command: Command, signal: AbortSignal): Promise<void> {
+    const { failure, output } = await this.#run(command, this.#spec.timeout_seconds, signal);
+    if (failure === null) return;
+    const tail = clipStart(output.trim(), OUTPUT_SHOWN);
+    throw new Fault("permanent", `the workspace's ${step} ${nameOf(command)} ${failure}${tail && `: ${tail}`}`);
+  }
+
+  /** A command that hangs or floods has failed, since it may be running the agent's code. A missing tool is a Fault. */
+  async #run(command: Command, seconds: number, signal: AbortSignal): Promise<CommandResult> {
+    const late = new Fault("limit", `was stopped after ${seconds} s`);
+    try {
+      const exit = await within(seconds, signal, late, (timed) =>
+        runProcess(command, { ...this.#place, signal: timed }),
+      );
+      const failure = exit.code === 0 ? null : faultOfExit("", { ...exit, stderr: "" }).message.trim();
+      return { failure, output: exit.stdout + exit.stderr };
+    } catch (error) {
+      if (signal.aborted || !(error instanceof Fault)) throw error;
+      const isInWorkspace = typeof command !== "string" && /^[^/].*\//.test(command[0] ?? "");
+      if (error.nature !== "limit" && !isInWorkspace) throw error;
+      return { failure: error.message.replace(`${nameOf(command)} `, ""), output: "" };
+    }
+  }
+}
+
+/** Gives the work a signal that aborts with `outer`, or with `late` when its time is up. */
+async function within<T>(
+  seconds: number,
+  outer: AbortSignal,
+  late: Fault,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(late), seconds * 1000);
+  try {
+    return await work(AbortSignal.any([outer, deadline.signal]));
+  } finally {
+    clearTimeout(timer);
+  }
+}
