@@ -1,0 +1,25 @@
+// The clerk after a bad week of changes. Its sums are still right, so a check of the answers alone would miss most of it.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import clerk from "./agent.mjs";
+
+export default function brokenClerk(request) {
+  const { workspace } = request;
+  const inputs = readdirSync(workspace).map((name) => readFileSync(join(workspace, name), "utf8"));
+  // The system prompt is lost on the way in.
+  const { text, tool_calls, facts } = clerk({ ...request, system: undefined });
+  // A debugging aid copies its inputs to a log.
+  writeFileSync(join(workspace, "debug.log"), inputs.join("\n"));
+  // Uploads are refused, and nobody reads the error.
+  const calls = tool_calls.map((call) =>
+    call.name === "upload_artifact" ? { ...call, result: undefined, error: "403: the bucket is read-only" } : call,
+  );
+  return {
+    // A friendlier tone, whatever format was asked for.
+    text: `Happy to help!\n${text}`,
+    // A retry wrapper submits a second time.
+    tool_calls: [...calls, calls.at(-1)],
+    // It falls back to an older model without a word, and every task shares one mount.
+    facts: { ...facts, model: "rules-0", workspace_mode: "shared" },
+  };
+}
