@@ -6,14 +6,20 @@ function add([, list]) {
   const numbers = list.match(/-?\d+(\.\d+)?/g).map(Number);
   const total = sum(numbers);
   const left = numbers.reduce((rest, number) => rest - number, total);
-  return { response: `The sum is ${total}.`, verification: `Taking ${numbers.join(", ")} from ${total} leaves ${left}.` };
+  return {
+    response: `The sum is ${total}.`,
+    verification: `Taking ${numbers.join(", ")} from ${total} leaves ${left}.`,
+  };
 }
 
 function lookUp([, question], { context }) {
   const asked = new Set(wordsOf(question));
   const overlap = (line) => new Set(wordsOf(line).filter((word) => asked.has(word))).size;
   const [best] = context.split("\n").sort((a, b) => overlap(b) - overlap(a));
-  return { response: best, verification: `Quoted the line that shares most words (${overlap(best)}) with the question.` };
+  return {
+    response: best,
+    verification: `Quoted the line that shares most words (${overlap(best)}) with the question.`,
+  };
 }
 
 /** A well-made paragraph leads with its point. */

@@ -26,8 +26,6 @@ export interface ScoreContext {
   /** The trial's folder, while it exists. */
   readonly workspace: string | undefined;
   readonly observe: Observe;
-  /** The model that the target was asked to use. */
-  readonly model: string | undefined;
   readonly ask: Ask;
   /** The model behind `ask`, as `provider/name`. */
   readonly judge: string | undefined;

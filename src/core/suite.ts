@@ -2,6 +2,7 @@ import type { ModelSpec } from "./model.ts";
 import type { Check, Evidence } from "./scorer.ts";
 import type { Attachment, Target, TargetSetting, Variables } from "./target.ts";
 import type { SessionEvent } from "./transcript.ts";
+import type { WorkspaceSpec } from "./workspace.ts";
 
 export interface UserTurn {
   readonly role: "user";
@@ -73,6 +74,7 @@ export interface Scenario {
   readonly sessions: readonly SessionScript[];
   readonly setting: Setting;
   /** Its checkpoints' gates come first. */
+  readonly workspace?: WorkspaceSpec;
   readonly gates: readonly Check[];
   /** Graded scorers, the rubric among them. */
   readonly scorers: readonly Check[];

@@ -84,6 +84,12 @@ export interface Transcript {
   readonly raw?: unknown;
   /** Time spent waiting for the target, without the harness's own queues and back-off. */
   readonly latency_ms?: number;
+  /** The model that the target was asked to use. */
+  readonly requested_model?: string;
+  /** What the agent changed in its workspace. Empty for no change, and absent for no workspace. */
+  readonly diff?: string;
+  /** What checks saw in the workspace, by the keys that they gave to `observe`. */
+  readonly observations?: Readonly<Record<string, unknown>>;
 }
 
 export interface ToolUse {

@@ -35,6 +35,8 @@ export interface Outcome extends Slot {
   /** Why it is no success, in one line. */
   readonly reason: string | null;
   readonly error: TrialError | null;
+  /** Why a workspace could not be cleaned up. It has no bearing on the status. */
+  readonly cleanup_error?: string;
   readonly latency_ms: number | null;
   /** Over every attempt, discarded ones included. */
   readonly spend: Bill;

@@ -44,6 +44,8 @@ export function caveats({ run, plan, status, totals, results, comparison }: Repo
       `${grouped(totals.passed + totals.failed)} of ${count(totals.trials, "trial")} scored; errors have no score.`,
     );
   }
+  const unclean = results.flatMap(({ trials }) => trials.flatMap(({ cleanup_error }) => cleanup_error ?? []));
+  if (unclean.length > 0) notes.push(`Cleanup failed after ${count(unclean.length, "trial")}: ${unclean[0]}`);
   if (run.stop && run.stop.cause !== "interrupted") notes.push(`Stopped early: ${run.stop.message}`);
   return notes;
 }

@@ -21,6 +21,7 @@ export function trialDetail(trial: Trial): string {
   const title = `${mark} ${paint.bold(oneLine(trial.scenario))} on ${oneLine(trial.target)}, trial ${trial.trial}`;
   const body = paragraphs(
     trial.transcript.events.flatMap((event) => eventLine(event) ?? []).join("\n"),
+    printable(trial.transcript.diff?.trimEnd() ?? ""),
     trial.scores.map(scoreLines).join("\n"),
     trial.discarded
       .map(({ kind, message }) => paint.dim(`An earlier try met a ${kind} error: ${oneLine(message)}`))
@@ -28,6 +29,7 @@ export function trialDetail(trial: Trial): string {
     error
       ? `${paint.yellow(`${error.kind} error`)} ${printable(error.message)}`
       : trial.cause === "expect" && oneLine(trial.reason ?? ""),
+    trial.cleanup_error && `${paint.yellow("cleanup failed")} ${printable(trial.cleanup_error)}`,
   );
   return `${title}  ${paint.dim(facts.filter(Boolean).join(" · "))}\n\n${indent(body, 2)}`;
 }

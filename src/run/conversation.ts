@@ -38,7 +38,7 @@ export async function converse(draft: Draft, scenario: Scenario, contestant: Con
     throw fault;
   } finally {
     clock.stop();
-    draft.transcript = dialogue.transcript;
+    draft.transcript = { ...draft.transcript, ...dialogue.transcript };
     draft.waited("target", draft.transcript.latency_ms ?? 0);
   }
 }
@@ -106,7 +106,7 @@ async function playSession(play: Play, session: SessionScript): Promise<End | un
 }
 
 function passes({ draft, scenario, dialogue, clock, stage }: Play, positions: readonly number[]): Promise<boolean> {
-  draft.transcript = dialogue.transcript;
+  draft.transcript = { ...draft.transcript, ...dialogue.transcript };
   const gates = positions.flatMap((position) => scenario.gates[position] ?? []);
   return clock.offTheClock(passesCheckpoint(draft, gates, stage));
 }

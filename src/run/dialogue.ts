@@ -51,7 +51,7 @@ export class Dialogue {
 
   get transcript(): Transcript {
     const latency_ms = this.#live ? Math.round(this.#latency_ms * 10) / 10 : undefined;
-    return { events: [...this.#events], raw: this.#last.raw, latency_ms };
+    return { events: [...this.#events], raw: this.#last.raw, latency_ms, requested_model: this.#contestant.spec.model };
   }
 
   readonly record = (event: TranscriptEvent): void => {
@@ -111,9 +111,10 @@ export class Dialogue {
     }
   }
 
-  get #ids(): { scenario: string; trial: number; user_id: string; session_id: string; workspace: undefined } {
+  get #ids(): { scenario: string; trial: number; user_id: string; session_id: string; workspace: string | undefined } {
     const { scenario, trial } = this.#draft.slot;
-    return { scenario, trial, user_id: this.#user_id, session_id: this.#session_id, workspace: undefined };
+    const workspace = this.#draft.workspace?.folder;
+    return { scenario, trial, user_id: this.#user_id, session_id: this.#session_id, workspace };
   }
 
   #variables(): Variables {

@@ -3,8 +3,18 @@ import type { Check } from "../core/scorer.ts";
 import { addSpend, type Bill, EMPTY_BILL, NO_SPEND, type Payer, spendOf } from "../core/spend.ts";
 import type { Transcript, Usage } from "../core/transcript.ts";
 import type { Outcome, Slot, Trial, TrialError } from "../core/trial.ts";
+import type { Observe } from "../core/workspace.ts";
 
 export type Ending = Partial<Outcome> & Pick<Outcome, "status">;
+
+/** What the conversation and the checks may do with a trial's workspace. */
+export interface TrialFolder {
+  /** Undefined once it is gone. */
+  readonly folder: string | undefined;
+  readonly observe: Observe;
+  /** Fixes what the next checks will see. */
+  freeze(): Promise<void>;
+}
 
 /** A trial while it runs. Whatever ends it, the draft holds all that was said and spent until then. */
 export class Draft {
@@ -14,6 +24,9 @@ export class Draft {
   scores: readonly Score[];
   /** The scores of the checkpoints that this attempt has reached. */
   readonly checked = new Map<Check, Score>();
+  /** Set for a scenario that has one, even when this trial's folder is long gone. */
+  workspace: TrialFolder | undefined;
+  cleanup_error: string | undefined;
   #discarded: readonly TrialError[];
   #bill: Bill;
 
@@ -25,6 +38,7 @@ export class Draft {
     this.complete = kept !== undefined;
     this.scores = kept?.scores ?? [];
     this.#discarded = [...(earlier?.discarded ?? []), ...(earlier?.error ? [earlier.error] : [])];
+    this.cleanup_error = earlier?.cleanup_error;
     this.#bill = earlier?.spend ?? EMPTY_BILL;
   }
 
@@ -62,6 +76,7 @@ export class Draft {
       cause: null,
       reason: null,
       error: null,
+      cleanup_error: this.cleanup_error,
       latency_ms: this.transcript.latency_ms ?? null,
       spend: this.#bill,
       ...ending,

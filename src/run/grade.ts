@@ -2,10 +2,12 @@ import { Fault } from "../core/errors.ts";
 import type { Score } from "../core/score.ts";
 import type { Ask, Check, ScoreContext } from "../core/scorer.ts";
 import type { Scenario } from "../core/suite.ts";
+import type { Observe } from "../core/workspace.ts";
 import { blocksJudge } from "../verdict/trial.ts";
 import type { Judge } from "./ask.ts";
 import { blame } from "./blame.ts";
 import type { Draft } from "./draft.ts";
+import { notObserved } from "./workspace.ts";
 
 export interface Grader {
   /** Undefined under `--no-judge`. */
@@ -21,6 +23,15 @@ export function pays(check: Check): boolean {
   return check.needs.includes("judge");
 }
 
+function looks(check: Check): boolean {
+  return check.needs.includes("workspace");
+}
+
+/** Has the checks look at the workspace while it is there. What they see is stored; no judge is asked. */
+export async function observeAll(draft: Draft, checks: readonly Check[], signal: AbortSignal): Promise<void> {
+  for (const check of checks.filter(looks)) await scoreOf(check, [], draft, { signal, judgeFor: () => undefined });
+}
+
 /** Adds the checks' scores to the draft: all of them, or none when one could not measure. */
 export async function grade(draft: Draft, checks: readonly Check[], grader: Grader): Promise<void> {
   const scores = [...draft.scores];
@@ -33,6 +44,7 @@ export async function grade(draft: Draft, checks: readonly Check[], grader: Grad
 
 /** Runs a checkpoint's free gates while the conversation waits, and says whether it may go on. */
 export async function passesCheckpoint(draft: Draft, gates: readonly Check[], grader: Grader): Promise<boolean> {
+  if (gates.some(looks)) await draft.workspace?.freeze();
   let passed = true;
   for (const gate of gates.filter((gate) => !pays(gate))) {
     const score = await scoreOf(gate, [], draft, grader);
@@ -52,6 +64,8 @@ async function scoreOf(check: Check, earlier: readonly Score[], draft: Draft, gr
 
 const refuse: Ask = () => Promise.reject(new Fault("permanent", "a scorer asked the judge when it may not"));
 
+const unobservable: Observe = (key) => Promise.reject(notObserved(key));
+
 function contextFor(check: Check, scores: readonly Score[], draft: Draft, grader: Grader): ScoreContext {
   const { signal } = grader;
   const judge = pays(check) ? grader.judgeFor(check) : undefined;
@@ -60,6 +74,6 @@ function contextFor(check: Check, scores: readonly Score[], draft: Draft, grader
     judge && judging === "on"
       ? (question) => draft.billed("judge", (onUsage) => judge.ask(question, { signal, onUsage }))
       : refuse;
-  const observe = () => Promise.reject(new Fault("permanent", "this trial has no workspace"));
-  return { workspace: undefined, observe, model: undefined, ask, judge: judge?.name, judging, signal };
+  const { folder, observe = unobservable } = draft.workspace ?? {};
+  return { workspace: folder, observe, ask, judge: judge?.name, judging, signal };
 }

@@ -15,9 +15,12 @@ import { judgesOf } from "./plan.ts";
 import { simulatedUser } from "./simulator.ts";
 import { runTrial, type TrialServices } from "./trial.ts";
 
+type Trials = Pick<Store["trials"], "get" | "save">;
+
 /** Something that can run a suite's trials. */
 export interface Crew {
-  executor(runId: string, signal: AbortSignal): Executor;
+  /** `trials` stands in for the store's own. */
+  executor(runId: string, signal: AbortSignal, trials?: Trials): Executor;
   stop(): Promise<void>;
 }
 
@@ -40,30 +43,31 @@ export async function localCrew(suite: Suite, settings: RunSettings, store: Stor
   const stop = async (): Promise<void> => {
     await Promise.all([...contestants.values()].map(({ target }) => target.stop()));
   };
+  const env = withoutKeysOf([...judgesOf(suite), ...players, suite.judge, suite.simulator]);
   try {
-    const env = withoutKeysOf([...judgesOf(suite), ...players, suite.judge, suite.simulator]);
     for (const spec of suite.targets) contestants.set(spec.name, { spec, target: await spec.start(env) });
   } catch (error) {
     await stop();
     throw error;
   }
 
-  function executor(runId: string, signal: AbortSignal): Executor {
+  function executor(runId: string, signal: AbortSignal, trials: Trials = store.trials): Executor {
     const services: TrialServices = {
       signal,
       noJudge,
       redact,
+      env,
       judgeFor: ({ judge = suite.judge }) => judge && judges.get(judge),
       simulatorFor(scenario) {
         const spec = simulatorOf(scenario, suite);
         return spec && simulators.get(spec);
       },
-      save: (trial) => store.trials.save(runId, trial),
+      save: (trial) => trials.save(runId, trial),
     };
     return async (slot, resumed) => {
       const scenario = scenarios.get(slot.scenario);
       if (!scenario) throw new Error(`The suite has no scenario "${slot.scenario}".`);
-      const draft = new Draft(slot, resumed ? await store.trials.get(runId, slot) : undefined);
+      const draft = new Draft(slot, resumed ? await trials.get(runId, slot) : undefined);
       return runTrial(draft, scenario, contestants.get(slot.target), services);
     };
   }
@@ -81,10 +85,10 @@ async function refuseUnpriced(specs: readonly ModelSpec[]): Promise<void> {
   }
 }
 
-/** An agent under test has no business with the keys of the models that grade it. */
+/** An agent under test has no business with the keys of the models that grade it, or with the results' database. */
 function withoutKeysOf(graders: readonly (ModelSpec | undefined)[]): TargetSetting["env"] {
   const specs = graders.filter((spec) => spec !== undefined);
-  const names = new Set(specs.flatMap(keyVariablesOf));
+  const names = new Set([...specs.flatMap(keyVariablesOf), "FAIRTRIAL_DB", "PGPASSWORD"]);
   const keys = new Set(specs.map(({ api_key }) => api_key));
   return Object.fromEntries(
     Object.entries(process.env).filter(([name, value]) => !names.has(name) && !keys.has(value)),

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redact } from "../core/redact.ts";
 import { needsTarget, type Scenario } from "../core/suite.ts";
+import type { TargetSetting } from "../core/target.ts";
 import type { Trial } from "../core/trial.ts";
 import type { Measured } from "../verdict/samples.ts";
 import { blocksJudge, trialVerdict } from "../verdict/trial.ts";
@@ -9,13 +10,18 @@ import { converse, type Stage } from "./conversation.ts";
 import type { Contestant } from "./dialogue.ts";
 import type { Executed } from "./dispatch.ts";
 import type { Draft, Ending } from "./draft.ts";
-import { checksOf, grade, pays } from "./grade.ts";
+import { checksOf, grade, observeAll, pays } from "./grade.ts";
+import { TrialWorkspace } from "./workspace.ts";
 
 export interface TrialServices extends Stage {
   readonly noJudge: boolean;
   readonly redact: Redact;
+  /** For the commands that run in a workspace. */
+  readonly env: TargetSetting["env"];
   save(trial: Trial): Promise<void>;
 }
+
+const UNCHECKED: Ending = { status: "skipped", reason: "none of its checks applies to this target" };
 
 /** The pipeline: converse, check with code, store, pay the judge, store. It throws only when it cannot store. */
 export async function runTrial(
@@ -27,35 +33,45 @@ export async function runTrial(
   const free = checksOf(scenario).filter((check) => !pays(check));
   const paid = checksOf(scenario).filter(pays);
   const partial = services.noJudge && paid.length > 0;
+  const workspace = scenario.workspace && new TrialWorkspace(draft, scenario.workspace, services.env, services.signal);
+  draft.workspace = workspace;
   let ending: Ending;
   let fault: TrialFault | undefined;
   try {
-    if (!draft.complete && contestant && needsTarget(scenario)) await attempt(draft, scenario, contestant, services);
+    if (!draft.complete && contestant && needsTarget(scenario))
+      await attempt(draft, scenario, contestant, workspace, services);
     draft.complete = true;
     if (draft.scores.length === 0) await grade(draft, free, services);
     // From here on, a crash or a judge's outage costs no second call to the target.
     if (paid.length > 0 && !partial && !draft.scores.some(blocksJudge))
       await commit(draft, { status: "pending" }, services);
     await grade(draft, paid, services);
-    ending = { ...trialVerdict(draft.scores, scenario.expect), partial };
+    ending = draft.scores.length > 0 ? { ...trialVerdict(draft.scores, scenario.expect), partial } : UNCHECKED;
   } catch (error) {
     fault = blame("infrastructure", error);
     ending = services.signal.aborted ? { status: "pending" } : endingOf(fault);
   }
+  if (workspace) await workspace.close();
   const outcome = await commit(draft, ending, services);
   return fault?.nature === "fatal" ? { outcome, fatal: services.redact(fault.message) } : { outcome };
 }
 
-/** A transient fault restarts the whole conversation, so that no side effect is doubled unseen. */
+/** A transient fault restarts the whole conversation in a fresh workspace, so that no side effect is doubled unseen. */
 async function attempt(
   draft: Draft,
   scenario: Scenario,
   contestant: Contestant,
+  workspace: TrialWorkspace | undefined,
   services: TrialServices,
 ): Promise<void> {
   for (let retries = 0; ; retries++) {
     try {
-      return await converse(draft, scenario, contestant, services);
+      if (!workspace) return await converse(draft, scenario, contestant, services);
+      await workspace.renew();
+      await converse(draft, scenario, contestant, services);
+      await workspace.seal();
+      // Until this is done the trial cannot be graded without its folder, so it does not count as complete.
+      return await observeAll(draft, checksOf(scenario), services.signal);
     } catch (error) {
       const fault = blame("infrastructure", error);
       if (fault.nature !== "transient" || retries === scenario.retries) throw fault;

@@ -23,7 +23,10 @@ export function atCheckpoint(gate: Check, place: CheckpointPlace): Check {
           passed: false,
           reason: `the checkpoint ${where} was never reached`,
         };
-      const score = await gate.score(exchange, context);
+      const score = await gate.score(exchange, {
+        ...context,
+        observe: (key, look) => context.observe(`${key} ${where}`, look),
+      });
       return score?.reason ? { ...score, reason: `${where}: ${score.reason}` } : score;
     },
   };

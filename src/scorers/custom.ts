@@ -190,7 +190,10 @@ async function callScorer(
       // A copy, so that a scorer which sorts or edits the events cannot change what others grade.
       score(structuredClone(transcript), {
         ...given,
-        workspace: context.workspace,
+        get workspace() {
+          if (context.workspace || transcript.diff === undefined) return context.workspace;
+          throw new Fault("permanent", `${name} cannot be evaluated again: it reads the workspace, which is gone.`);
+        },
         ask: judged ? context.ask : refuse,
       }),
       new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason))),

@@ -101,7 +101,7 @@ export function slotColumns(run_id: string, { scenario, target, trial }: Slot): 
 
 // Every trial of a run passes through here twice, so the rows are plain literals: spreading is several times slower.
 export function toRows(run_id: string, whole: Trial): TrialRows {
-  const { scenario, target, trial, cause, reason, error } = whole;
+  const { scenario, target, trial, cause, reason, error, cleanup_error } = whole;
   return {
     outcome: {
       run_id,
@@ -113,7 +113,7 @@ export function toRows(run_id: string, whole: Trial): TrialRows {
       score: whole.score,
       partial: whole.partial ? 1 : 0,
       latency_ms: whole.latency_ms,
-      problem: reason === null ? null : JSON.stringify({ cause, reason, error }),
+      problem: reason === null && !cleanup_error ? null : JSON.stringify({ cause, reason, error, cleanup_error }),
       spend: billText(whole.spend),
     },
     evidence: {
@@ -156,6 +156,7 @@ function toOutcome(row: Omit<Tables["trials"], "run_id">): Outcome {
     cause: problem.cause ?? null,
     reason: problem.reason ?? null,
     error: problem.error ?? null,
+    cleanup_error: problem.cleanup_error,
     latency_ms: row.latency_ms,
     spend: toBill(row.spend),
   };

@@ -1,11 +1,12 @@
 // Whether the selected scenarios and targets can work together.
-import type { Evidence } from "../core/scorer.ts";
+import type { Evidence, Need } from "../core/scorer.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { needsTarget } from "../core/suite.ts";
 import { TURN_VARIABLES } from "../core/target.ts";
 import type { Mistakes } from "./mistakes.ts";
 import type { Entry } from "./scenarios.ts";
 import type { Candidate } from "./targets.ts";
+import type { Written } from "./written.ts";
 
 /** Whether there is a raw exchange or a fact only shows in a trial, so their scorers speak for themselves. */
 const REPORTED: readonly [Evidence, string][] = [
@@ -14,6 +15,7 @@ const REPORTED: readonly [Evidence, string][] = [
 ];
 
 export function refuseMisfits(entries: readonly Entry[], targets: readonly Candidate[], mistakes: Mistakes): void {
+  refuseMissingWorkspace(entries, targets, mistakes);
   for (const target of targets) {
     refuseMissingEvidence(entries, target, mistakes);
     refuseUnknownVariables(entries, target, mistakes);
@@ -30,18 +32,36 @@ export function refuseSilence(entries: readonly Entry[], mistakes: Mistakes): vo
   }
 }
 
-function refuseMissingEvidence(entries: readonly Entry[], { entry, spec }: Candidate, mistakes: Mistakes): void {
-  for (const [evidence, words] of REPORTED.filter(([kind]) => !spec.reports.includes(kind))) {
-    for (const { outline, scenarios } of entries) {
-      for (const list of ["gates", "scorers"] as const) {
-        for (const [index, { written }] of outline[list].entries()) {
-          const check = scenarios.find((scenario) => scenario[list][index]?.needs.includes(evidence))?.[list][index];
-          if (!check) continue;
-          const fault = `"${check.name}" reads ${words}, which the target "${entry || spec.name}" does not report.`;
-          mistakes.add(written, `${fault} Have it report them, or leave it out with --target.`);
-        }
+/** Each check, as it is written, that has this need in any row. */
+function* checksNeeding(need: Need, entries: readonly Entry[]): Generator<[name: string, written: Written]> {
+  for (const { outline, scenarios } of entries) {
+    for (const list of ["gates", "scorers"] as const) {
+      for (const [index, { written }] of outline[list].entries()) {
+        const check = scenarios.find((scenario) => scenario[list][index]?.needs.includes(need))?.[list][index];
+        if (check) yield [check.name, written];
       }
     }
+  }
+}
+
+function refuseMissingEvidence(entries: readonly Entry[], { entry, spec }: Candidate, mistakes: Mistakes): void {
+  for (const [evidence, words] of REPORTED.filter(([kind]) => !spec.reports.includes(kind))) {
+    for (const [name, written] of checksNeeding(evidence, entries)) {
+      const fault = `"${name}" reads ${words}, which the target "${entry || spec.name}" does not report.`;
+      mistakes.add(written, `${fault} Have it report them, or leave it out with --target.`);
+    }
+  }
+}
+
+function refuseMissingWorkspace(entries: readonly Entry[], targets: readonly Candidate[], mistakes: Mistakes): void {
+  const handless = targets.find(({ spec }) => spec.kind === "model" || spec.kind === "traces");
+  for (const entry of entries) {
+    const cause = entry.outline.workspace
+      ? handless && `the target "${handless.spec.name}" cannot touch one. Leave it out with --target.`
+      : `"${entry.outline.id}" has none. Add "workspace: empty", or a seed.`;
+    if (!cause) continue;
+    for (const [name, written] of checksNeeding("workspace", [entry]))
+      mistakes.add(written, `"${name}" reads a workspace, and ${cause}`);
   }
 }
 

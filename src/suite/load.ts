@@ -51,6 +51,7 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
     parts,
     rubrics,
     personas,
+    files,
     complete,
     folder,
     repeat,

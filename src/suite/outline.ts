@@ -1,8 +1,10 @@
+import { resolve } from "node:path";
 import type { z } from "zod";
 import { isRecord } from "../core/json.ts";
 import { bindScorer, type Check, type Scorer } from "../core/scorer.ts";
 import type { Variables } from "../core/target.ts";
 import { quote } from "../core/text.ts";
+import type { WorkspaceSpec } from "../core/workspace.ts";
 import { customScorerSchema } from "../scorers/custom.ts";
 import { gateSchema } from "../scorers/gates/index.ts";
 import { SCORERS } from "../scorers/index.ts";
@@ -13,7 +15,8 @@ import { type Named, unknownName } from "./named.ts";
 import type { Part, Parts } from "./parts.ts";
 import { defaultsSchema, fixedShape, idSchema, settingsShape, tagsSchema } from "./scenario-schema.ts";
 import { type Script, scriptOf } from "./script.ts";
-import { at, fieldsOf, itemsOf, type Written } from "./written.ts";
+import { refuseDataInCommands, workspacePart } from "./workspace.ts";
+import { at, fieldsOf, itemsOf, stringsOf, type Written } from "./written.ts";
 
 /** What is needed to read any scenario of a suite. */
 export interface Reading {
@@ -21,6 +24,8 @@ export interface Reading {
   readonly parts: Parts;
   readonly rubrics: Named;
   readonly personas: Named;
+  /** The suite files, as absolute paths. */
+  readonly files: readonly string[];
   /** Every file could be read. */
   readonly complete: boolean;
 }
@@ -34,6 +39,7 @@ export interface Outline {
   readonly vars: Variables;
   readonly dataset: Written | undefined;
   readonly script: Script | undefined;
+  readonly workspace?: Part<WorkspaceSpec>;
   readonly settings: ReadonlyMap<string, Part<unknown>>;
   readonly tags: readonly Part<string[]>[];
   readonly gates: readonly Part<Check>[];
@@ -97,7 +103,20 @@ export function outlineOf(written: Written, defaults: Layers, reading: Reading):
   if (outline.gates.length + outline.scorers.length === 0) {
     mistakes.add(written, 'this scenario checks nothing, so it could never fail. Give it "gates" or a "rubric".');
   }
-  return outline;
+  const workspace = nearest(layers, "workspace");
+  if (!workspace) return outline;
+  for (const check of [...outline.gates, ...outline.scorers]) refuseDataInCommands(check.written, mistakes);
+  return { ...outline, workspace: workspacePart(workspace, [...reading.files, ...graderFiles(outline)], reading) };
+}
+
+/** The dataset, which may hold answers, and the code of custom checks. */
+function graderFiles({ dataset, gates, scorers }: Outline): string[] {
+  const code = [...gates, ...scorers]
+    .flatMap(({ written }) => stringsOf(written))
+    .filter(({ path }) => path.at(-1) === "module" || path.at(-1) === "python");
+  return [...code, ...(dataset ? [dataset] : [])].flatMap(({ value, source }) =>
+    typeof value === "string" ? resolve(source.folder, value.replace(/:\w+$/, "")) : [],
+  );
 }
 
 function blocksOf(layers: Layers, { mistakes, parts, rubrics, complete }: Reading): Part<Check>[] {

@@ -33,6 +33,7 @@ function onLog(scenario: Scenario, log: string, content: readonly string[]): Sce
     id: `${scenario.id}/${log}`,
     vars: { ...scenario.vars, log },
     sessions: [],
+    workspace: undefined,
     // A recording reads the same every time.
     repeat: 1,
     require: scenario.require === "all" ? "all" : undefined,

@@ -4,6 +4,7 @@ import { customScorerSchema } from "../scorers/custom.ts";
 import { gateSchema } from "../scorers/gates/index.ts";
 import { SCORERS } from "../scorers/index.ts";
 import { conversationShape, scriptShape } from "./script-schema.ts";
+import { workspaceSchema } from "./workspace.ts";
 
 const LONGEST_TIMEOUT_SECONDS = 7 * 24 * 3600;
 export const MOST_REPEATS = 10_000;
@@ -56,6 +57,7 @@ export const defaultsSchema = z
     ...scriptShape,
     ...conversationShape,
     ...settingsShape,
+    workspace: workspaceSchema.describe("A fresh folder for each trial."),
     tags: tagsSchema,
     gates: z.array(gateSchema).describe("Checks in code. One that fails spares the judge call."),
     scorers: z.array(customScorerSchema).describe("Your own graded scorers."),

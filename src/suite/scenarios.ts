@@ -57,9 +57,8 @@ export async function readScenarios(documents: readonly Document[], reading: Sce
 async function entryOf(outline: Outline, reading: ScenarioReading): Promise<Entry> {
   const { mistakes } = reading;
   const scripted = outline.script?.uses ?? [];
-  const checked = [...outline.gates, ...outline.scorers, ...outline.tags, ...outline.settings.values()].flatMap(
-    ({ uses }) => uses,
-  );
+  const { gates, scorers, tags, settings, workspace } = outline;
+  const checked = [...gates, ...scorers, ...tags, ...settings.values(), workspace].flatMap((part) => part?.uses ?? []);
   const refuseUnknown = (own: readonly string[]): boolean =>
     [
       refuseUnknownNames(scripted, own, SCRIPT_VARIABLES, mistakes),
@@ -98,9 +97,10 @@ function refuseUnknownNames(
 function rowsOf(outline: Outline, table: Table, inputs: readonly string[], reading: ScenarioReading): Scenario[] {
   const { mistakes } = reading;
   const scripted = outline.script?.uses ?? [];
+  const seeded = outline.workspace?.uses.filter(({ place }) => place.path.at(-1) !== "verify") ?? [];
   const names = rowNames(
     table,
-    scripted.map(({ name }) => name),
+    [...scripted, ...seeded].map(({ name }) => name),
     mistakes,
   );
   const needed = scripted.filter(({ name, required }) => required && table.columns.includes(name));
@@ -138,7 +138,9 @@ function scenarioOf(outline: Outline, one: Case, reading: ScenarioReading): Scen
   const tags = fillAll(outline.tags, one) ?? [];
   const settings: Settings = {};
   for (const [key, part] of outline.settings) Object.assign(settings, { [key]: part.fill(vars, row)?.data });
-  if (!gates || !scorers) return undefined;
+  const workspace = outline.workspace?.fill(vars, row);
+  if (!gates || !scorers || (outline.workspace && !workspace)) return undefined;
+  const verify = workspace?.data.verify;
   const { name, repeat = 1, require, timeout_seconds = 120, retries = 2 } = settings;
   const expect = expectationOf(settings);
   const scenario: Scenario = {
@@ -149,6 +151,7 @@ function scenarioOf(outline: Outline, one: Case, reading: ScenarioReading): Scen
     vars,
     sessions: outline.script?.sessions ?? NONE,
     setting: outline.script?.setting ?? NO_SETTING,
+    workspace: workspace?.data,
     gates: gates.map(({ data }, index) => {
       const part = outline.gates[index];
       return outline.dataset && part?.uses.length && !data.prepare ? new RowGate(data, part, vars) : data;
@@ -160,11 +163,12 @@ function scenarioOf(outline: Outline, one: Case, reading: ScenarioReading): Scen
     timeout_seconds,
     retries,
     fingerprints: {
-      input: fingerprint([outline.script?.identity, pick(vars, inputs)]),
+      input: fingerprint([outline.script?.identity, pick(vars, inputs), ...(workspace ? [workspace.identity] : [])]),
       checks: fingerprint([
         gates.map((gate) => gate.identity),
         scorers.map((scorer) => [scorer.data.name, scorer.identity]),
         expect,
+        ...(verify ? [verify.fingerprint] : []),
       ]),
     },
   };

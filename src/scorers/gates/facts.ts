@@ -40,8 +40,8 @@ function factFailure(
 export const modelUsed = gate("model_used", {
   ...shared,
   value: nonBlank.describe("A model's name, or `requested` for the target's own `model`."),
-  failure(written, transcript, _, context) {
-    const wanted = written === "requested" ? context.model : written;
+  failure(written, transcript) {
+    const wanted = written === "requested" ? transcript.requested_model : written;
     if (wanted === undefined)
       return { missing: "expected the requested model, but none was: set `model` on the target, or pass --model" };
     // A runtime may leave out the provider.

@@ -3,7 +3,7 @@ import { isRecord } from "../../core/json.ts";
 import type { Check } from "../../core/scorer.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import { quote } from "../../core/text.ts";
-import { inlineGateSchema, isInline, moduleGateSchema } from "../custom.ts";
+import { inlineGateSchema, isInline, moduleGateSchema, pythonGateSchema } from "../custom.ts";
 import { chosen } from "../schema.ts";
 import { cleanSubmit, modelUsed, notFact, promptSections, workspaceMode } from "./facts.ts";
 import { json, jsonPath } from "./json.ts";
@@ -51,6 +51,7 @@ const GATES = [
   notFact,
   cleanSubmit,
   { key: "module", schema: moduleGateSchema },
+  { key: "python", schema: pythonGateSchema },
 ];
 
 type GateSchema = (typeof GATES)[number]["schema"] | typeof inlineGateSchema;

@@ -25,7 +25,9 @@ export function blocksOf(transcript: Transcript): Block[] {
     const label = `call ${i + 1}: ${call.name}`;
     calls.set(call, label).set(result, label);
   }
-  return transcript.events.flatMap((event) => blocksFor(event, calls.get(event) ?? "an unknown call"));
+  const blocks = transcript.events.flatMap((event) => blocksFor(event, calls.get(event) ?? "an unknown call"));
+  const { diff } = transcript;
+  return diff === undefined ? blocks : [...blocks, { kind: "workspace_diff", text: diff || "No file was changed." }];
 }
 
 const RESETS = {
