@@ -1,4 +1,5 @@
 import type { Comparison, Saving, Side } from "./comparison.ts";
+import type { ReviewPlan, ReviewSummary } from "./review.ts";
 import type { Bill } from "./spend.ts";
 import type { Fingerprints, Selection } from "./suite.ts";
 import type { Outcome, Slot } from "./trial.ts";
@@ -52,6 +53,7 @@ export interface Plan {
   readonly baseline?: Side;
   /** Only a dry run has one. */
   readonly estimate?: Estimate;
+  readonly review?: ReviewPlan;
 }
 
 /** What a run would take, if no gate fails and no call is retried. A cost is null when a price is unknown. */
@@ -148,4 +150,5 @@ export interface Report extends Summary {
   readonly comparison?: Comparison;
   /** Only a run whose repeats could stop early has one. */
   readonly saving?: Saving;
+  readonly review?: ReviewSummary;
 }

@@ -1,4 +1,5 @@
 import type { ModelSpec } from "./model.ts";
+import type { ReviewPlan, ReviewSelection } from "./review.ts";
 import type { Check, Evidence } from "./scorer.ts";
 import type { Attachment, Target, TargetSetting, Variables } from "./target.ts";
 import type { SessionEvent } from "./transcript.ts";
@@ -116,6 +117,7 @@ export interface Suite {
   readonly files: readonly string[];
   /** Things to tell the user once, such as a setting that has no effect. */
   readonly notes: readonly string[];
+  readonly review?: ReviewPlan;
 }
 
 /** Which suite to load, and which part of it. It is plain JSON, so that a stored run can load it again. */
@@ -133,6 +135,7 @@ export interface Selection {
   readonly noJudge?: boolean;
   /** The id of the run whose transcripts are graded again: no target is needed, and no target's key. */
   readonly rescores?: string;
+  readonly review?: ReviewSelection;
 }
 
 /** Whether anything that the scenario checks comes from a target, rather than from a fixture. */

@@ -70,3 +70,13 @@ export function meanInterval(values: readonly number[], confidence = 0.95): Inte
   const half = studentReach(confidence, values.length - 1) * Math.sqrt(variance(values) / values.length);
   return { low: centre - half, high: centre + half };
 }
+
+/** The interval of Σsuccesses / Σtrials when whole clusters were sampled: Wilson's, at the ratio's effective size. */
+export function ratioInterval(clusters: readonly Tally[], confidence = 0.95): Interval {
+  const total = sum(clusters.map(({ trials }) => trials));
+  if (clusters.length < 2 || total === 0) return { low: 0, high: 1 };
+  const rate = sum(clusters.map(({ successes }) => successes)) / total;
+  const spread = (clusters.length * variance(clusters.map((one) => one.successes - rate * one.trials))) / total ** 2;
+  const effective = Math.min(total, spread === 0 ? clusters.length : (rate * (1 - rate)) / spread);
+  return scoreInterval(rate, effective, studentReach(confidence, clusters.length - 1));
+}
