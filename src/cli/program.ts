@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../system/package.ts";
 import { COMPARE_COMMANDS } from "./commands/compare.ts";
 import { HISTORY_COMMANDS } from "./commands/history.ts";
+import { REVIEW_COMMANDS } from "./commands/review.ts";
 import { RUN_COMMANDS } from "./commands/run.ts";
 import { SUITE_COMMANDS } from "./commands/suite.ts";
 import { TEAM_COMMANDS } from "./commands/team.ts";
@@ -28,5 +29,7 @@ export function program(): Command {
     .addHelpText("after", EXIT_CODES)
     .exitOverride();
   for (const declaration of COMMANDS.flat()) declare(root, declaration);
+  const review = root.command("review").description("replay a code-review benchmark against a reviewer");
+  for (const declaration of REVIEW_COMMANDS) declare(review, declaration);
   return root;
 }

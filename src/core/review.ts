@@ -7,13 +7,15 @@ const share = z.number().min(0).max(1);
 export const MATCHINGS = ["greedy", "maximum"] as const;
 export type Matching = (typeof MATCHINGS)[number];
 
-/** What makes a run a replay of a code-review benchmark. The selection's `paths` may give the judge and the reviewer. */
+/**
+ * What makes a run a replay of a code-review benchmark. In its selection, `scenarios` are pull requests, `tags` are
+ * languages, and `paths` may give the judge and the reviewer.
+ */
 export const reviewSelectionSchema = z
   .strictObject({
     /** A file. Without one, the pinned AACR-Bench is downloaded from `datasetUrl`. */
     dataset: text,
     datasetUrl: text,
-    languages: z.array(text),
     maxChangeLines: z.int().nonnegative(),
     /** The reviewer's command line. */
     command: text,

@@ -1,4 +1,5 @@
 import type { Comparison, Saving } from "../core/comparison.ts";
+import type { ReviewSummary } from "../core/review.ts";
 import type { Estimate, Plan, Report, Result, RunStatus, Stop, Totals } from "../core/run.ts";
 import type { Score } from "../core/score.ts";
 import { costOf } from "../core/spend.ts";
@@ -30,6 +31,7 @@ export interface RunJson {
   readonly estimate?: Estimate;
   readonly comparison?: Comparison;
   readonly saving?: Saving;
+  readonly review?: ReviewSummary;
   readonly notes: readonly string[];
   readonly plan: Pick<Plan, "scenarios" | "targets" | "judge">;
   readonly results: readonly ResultJson[];
@@ -38,7 +40,7 @@ export interface RunJson {
 /** `scores` are by `slotKey`. */
 export function runJson(report: Report, scores: ReadonlyMap<string, readonly Score[]>): RunJson {
   const { run, status, totals } = report;
-  const { estimate, notes, baseline, ...plan } = report.plan;
+  const { estimate, notes, baseline, review, ...plan } = report.plan;
   const trialJson = (outcome: Outcome): TrialJson => {
     const { scenario, target, ...trial } = outcome;
     return { ...trial, cost_usd: costOf(trial.spend), scores: scores.get(slotKey(outcome)) ?? [] };
@@ -57,6 +59,7 @@ export function runJson(report: Report, scores: ReadonlyMap<string, readonly Sco
     estimate,
     comparison: report.comparison,
     saving: report.saving,
+    review: report.review,
     notes,
     plan,
     results: report.results.map((result) => ({ ...result, trials: result.trials.map(trialJson) })),

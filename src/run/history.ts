@@ -10,7 +10,7 @@ export async function storedReport(store: Store, run: Run): Promise<Report> {
 
 /** A run's outcomes, with all that its verdict needs. */
 export function outcomesOf(store: Store, run: Run): Promise<Measured[]> {
-  return measuredOutcomes(store, run.id, isScorerMetric(run.settings.metric));
+  return measuredOutcomes(store, run.id, isScorerMetric(run.settings.metric) || run.settings.review !== undefined);
 }
 
 /** Scores are bulky, so they are read only for their `metrics`. */

@@ -88,7 +88,8 @@ async function refuseUnpriced(specs: readonly ModelSpec[]): Promise<void> {
 /** An agent under test has no business with the keys of the models that grade it, or with the results' database. */
 function withoutKeysOf(graders: readonly (ModelSpec | undefined)[]): TargetSetting["env"] {
   const specs = graders.filter((spec) => spec !== undefined);
-  const names = new Set([...specs.flatMap(keyVariablesOf), "FAIRTRIAL_DB", "PGPASSWORD"]);
+  const keyless = specs.filter(({ api_key }) => api_key === undefined);
+  const names = new Set([...keyless.flatMap(keyVariablesOf), "FAIRTRIAL_DB", "PGPASSWORD"]);
   const keys = new Set(specs.map(({ api_key }) => api_key));
   return Object.fromEntries(
     Object.entries(process.env).filter(([name, value]) => !names.has(name) && !keys.has(value)),

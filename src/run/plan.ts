@@ -28,6 +28,7 @@ export function planOf(suite: Suite, { noJudge = false }: RunSettings): Plan {
     scenarios,
     targets: targets.length > 0 ? targets : [NO_TARGET],
     judge: judge && { model: judge.model, fingerprint: modelFingerprint(judge, redact) },
+    review: suite.review,
     notes: redact([...suite.notes, ...warnings]),
   };
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { UsageError } from "../core/errors.ts";
+import { reviewSelectionSchema } from "../core/review.ts";
 import type { RunSettings } from "../core/run.ts";
 
 const names = z.array(z.string().min(1)).min(1);
@@ -23,6 +24,7 @@ const shape = {
   baseline: z.string().min(1),
   metric: z.string().min(1),
   earlyStop: z.boolean(),
+  review: reviewSelectionSchema,
 } satisfies { [Key in Exclude<keyof RunSettings, "rescores">]-?: z.ZodType<RunSettings[Key]> };
 
 const settingsSchema = z.strictObject(shape).partial();

@@ -35,6 +35,7 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
   const { env = process.env, inline, purpose = "run" } = options;
   const { paths = [], models = [], repeat } = selection;
   const folder = resolve(options.folder ?? ".");
+  if (selection.review) return (await import("./review/load.ts")).loadReview(selection, folder, env);
   const mistakes = new Mistakes();
   refuseBadNumbers(selection, mistakes);
   mistakes.throwIfAny();

@@ -12,11 +12,15 @@ const SUITE_FILE = /\.ya?ml$|(^fairtrial|\.suite|\.eval)\.[cm]?[jt]s$/i;
 
 /** The suite that a folder has when no path is given. */
 export function usualSuite(folder: string): string {
-  const name = USUAL_NAMES.find((usual) => existsSync(join(folder, usual)));
+  const name = findUsualSuite(folder);
   if (name) return name;
   throw new UsageError(
     `There is no fairtrial.yaml in ${folder}. Name a suite file, or start one with "fairtrial init".`,
   );
+}
+
+export function findUsualSuite(folder: string): string | undefined {
+  return USUAL_NAMES.find((usual) => existsSync(join(folder, usual)));
 }
 
 /** The suite files that a path, folder, glob or `pack:NAME` stands for. */

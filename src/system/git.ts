@@ -6,6 +6,7 @@ import { type Finished, faultOfExit, type Place, runProcess } from "./process.ts
 
 export interface GitPlace extends Place {
   readonly signal: AbortSignal;
+  readonly maxBytes?: number;
 }
 
 // The user's own configuration still applies, since it holds their credentials and proxies.
@@ -36,15 +37,16 @@ export function outsideRepository(env: Place["env"] = process.env): NonNullable<
 }
 
 /** Runs git with no hooks and no prompts. `options` are ours; `values` are anyone's, and never read as options. */
-function tryGit(options: readonly string[], values: readonly string[], place: GitPlace): Promise<Finished> {
+export function tryGit(options: readonly string[], values: readonly string[], place: GitPlace): Promise<Finished> {
   const operands = values.length > 0 ? ["--end-of-options", ...values] : [];
   const env = { ...outsideRepository(place.env), ...UNATTENDED };
   return runProcess(["git", ...SETTINGS, ...options, ...operands], { ...place, env });
 }
 
-async function git(options: readonly string[], values: readonly string[], place: GitPlace): Promise<string> {
+export async function git(options: readonly string[], values: readonly string[], place: GitPlace): Promise<string> {
   const finished = await tryGit(options, values, place);
-  if (finished.code !== 0) throw faultOfExit(`git ${options[0]}`, finished);
+  if (finished.code !== 0)
+    throw faultOfExit(`git ${options.find((option) => /^[a-z][a-z-]*$/.test(option))}`, finished);
   return finished.stdout;
 }
 

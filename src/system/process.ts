@@ -118,11 +118,24 @@ export function tooMuchOutput(name: string, maxBytes: number): Fault {
   return new Fault("limit", `${name} printed more than ${grouped(maxBytes)} bytes, and was stopped`);
 }
 
+/** For a caller to whom some exit statuses mean something other than a crash. */
+export class ExitFault extends Fault {
+  readonly code: Exit["code"];
+  readonly stdout: string | undefined;
+
+  constructor(message: string, { code, stdout }: Exit & Partial<Finished>) {
+    super("permanent", message);
+    this.code = code;
+    this.stdout = stdout;
+  }
+}
+
 /** Says how a process ended and what it last wrote to standard error. `when` continues the sentence. */
-export function faultOfExit(name: string, { code, signal, stderr }: Exit, when = ""): Fault {
+export function faultOfExit(name: string, exit: Exit, when = ""): Fault {
+  const { code, signal, stderr } = exit;
   const ending = code === null ? `was killed by ${signal}` : `exited with status ${code}`;
   const tail = stderr.trim();
-  return new Fault("permanent", `${name} ${ending}${when && ` ${when}`}${tail && `: ${tail}`}`);
+  return new ExitFault(`${name} ${ending}${when && ` ${when}`}${tail && `: ${tail}`}`, exit);
 }
 
 /** A command, shortened for a message. */

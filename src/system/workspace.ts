@@ -6,6 +6,7 @@ import { Fault, messageOf } from "../core/errors.ts";
 import { clipStart } from "../core/text.ts";
 import type { Command, CommandResult, Snapshot, WorkspaceSpec, WorkspaceView } from "../core/workspace.ts";
 import { checkOut, outsideRepository } from "./git.ts";
+import { checkOutPull } from "./git-cache.ts";
 import { faultOfExit, nameOf, type Place, runProcess } from "./process.ts";
 import { changesBetween, ensureFolder, overlay, placeFile, remove, snapshotOf, statsOf } from "./workspace-files.ts";
 
@@ -46,10 +47,15 @@ export class Workspace {
 
   /** Whatever the folder holds after this is input, and none of it the agent's work. */
   async fill(signal: AbortSignal): Promise<void> {
-    const { seed, git, files = {}, setup, timeout_seconds } = this.#spec;
+    const { seed, git, pull, files = {}, setup, timeout_seconds } = this.#spec;
+    const late = new Fault(
+      "permanent",
+      `the checkout of ${git?.commit ?? pull?.head} took more than ${timeout_seconds} s`,
+    );
+    if (pull)
+      return within(timeout_seconds, signal, late, (timed) => checkOutPull(pull, { ...this.#place, signal: timed }));
     if (seed) await overlay(seed, this.folder);
     if (git) {
-      const late = new Fault("permanent", `the checkout of ${git.commit} took more than ${timeout_seconds} s`);
       await within(timeout_seconds, signal, late, (timed) => checkOut(git, { ...this.#place, signal: timed }));
       for (const path of git.withheld ?? []) {
         if (!(await statsOf(join(this.folder, path)))) continue;

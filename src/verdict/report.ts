@@ -1,4 +1,3 @@
-import type { Comparison } from "../core/comparison.ts";
 import type { Plan, Report, Result, Run, RunStatus, Totals } from "../core/run.ts";
 import { addBill, costOf, EMPTY_BILL } from "../core/spend.ts";
 import type { Outcome } from "../core/trial.ts";
@@ -6,19 +5,19 @@ import { mean, reaches } from "../math/average.ts";
 import { baselineTests } from "./baseline.ts";
 import { againstBaseline, savingOf } from "./baseline-report.ts";
 import { resultsOf } from "./results.ts";
+import { reviewSummary } from "./review.ts";
+
+type Decided = Pick<Report, "results" | "comparison" | "saving" | "review">;
 
 export function reportOf(run: Run, plan: Plan, outcomes: readonly Outcome[]): Report {
   const judged = decided(run, plan, resultsOf(plan, outcomes));
   const totals = totalsOf(judged.results, outcomes);
-  return { run, plan, status: statusOf(run, judged.results, judged.comparison), totals, ...judged };
+  return { run, plan, status: statusOf(run, judged), totals, ...judged };
 }
 
-function decided(
-  { id, settings }: Run,
-  plan: Plan,
-  results: Result[],
-): Pick<Report, "results" | "comparison" | "saving"> {
+function decided({ id, settings }: Run, plan: Plan, results: Result[]): Decided {
   if (settings.dryRun) return { results };
+  if (plan.review) return { results, review: reviewSummary(plan.review, settings, results) };
   if (plan.baseline) return againstBaseline(baselineTests(plan, plan.baseline, settings), `run ${id}`, results);
   return settings.earlyStop ? { results, saving: savingOf(results, ({ requested }) => requested) } : { results };
 }
@@ -58,7 +57,7 @@ function totalsOf(results: readonly Result[], outcomes: readonly Outcome[]): Tot
   };
 }
 
-function statusOf(run: Run, results: readonly Result[], comparison: Comparison | undefined): RunStatus {
+function statusOf(run: Run, { results, comparison, review }: Decided): RunStatus {
   if (run.settings.dryRun) return "planned";
   if (run.running) return "running";
   if (run.finished_at === null || run.stop?.cause === "interrupted") return "interrupted";
@@ -67,6 +66,7 @@ function statusOf(run: Run, results: readonly Result[], comparison: Comparison |
   const checked = results.filter(({ status }) => status !== "skipped");
   if (run.stop || checked.length === 0 || results.some(({ unfinished }) => unfinished)) return "incomplete";
   if (comparison?.verdict === "inconclusive") return "incomplete";
+  if (review?.shortfalls.length) return "failed";
   const held = checked.filter(({ paired }) => !paired).map(({ status }) => Number(status === "passed"));
   return reaches(mean(held) ?? 1, run.settings.minPassRate ?? 1) ? "passed" : "failed";
 }

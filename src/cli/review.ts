@@ -1,0 +1,84 @@
+import { UsageError } from "../core/errors.ts";
+import { type ReviewSelection, reviewSelectionSchema } from "../core/review.ts";
+import type { RunSettings } from "../core/run.ts";
+import { count, grouped } from "../core/text.ts";
+import { sum } from "../math/average.ts";
+import { oneLine, paragraphs, table } from "../report/terminal.ts";
+import { rescoreRun } from "../run/rescore.ts";
+import { startRun } from "../run/run.ts";
+import { withStore } from "../store/store.ts";
+import { loadSuite } from "../suite/load.ts";
+import { loadDataset } from "../suite/review/select.ts";
+import { print, printJson, reserveStdout } from "./output.ts";
+import { present } from "./report.ts";
+import { loadFrom, type RunFlags, watched } from "./run.ts";
+
+interface ReviewFlags extends RunFlags, ReviewSelection {
+  readonly ids?: string[];
+  readonly languages?: string[];
+  readonly suite?: string;
+}
+
+function settingsOf(flags: ReviewFlags): RunSettings & { readonly review: ReviewSelection } {
+  const { suite, ids: scenarios, languages: tags, target: targets, model: models, limit, seed } = flags;
+  const { label, concurrency, maxCostUsd } = flags;
+  const review = Object.fromEntries(Object.entries(flags).filter(([key]) => key in reviewSelectionSchema.shape));
+  const paths = suite === undefined ? undefined : [suite];
+  const selection = { paths, scenarios, tags, targets, models, limit, seed, noJudge: flags.judge === false, review };
+  return { ...selection, label, concurrency, maxCostUsd };
+}
+
+export async function list(flags: ReviewFlags): Promise<number> {
+  const { all, selected } = await loadDataset(settingsOf(flags), process.cwd(), process.env);
+  const pulls = selected.map(({ id, language, change_lines, references, url, base, head }) => ({
+    id,
+    language,
+    change_lines,
+    references: references.length,
+    url,
+    base,
+    head,
+  }));
+  const rows = pulls.map(({ id, language, change_lines, references, url }) => [
+    id,
+    oneLine(language, 40),
+    change_lines === null ? "-" : grouped(change_lines),
+    grouped(references),
+    url,
+  ]);
+  const totals = [
+    `${grouped(pulls.length)} of ${count(all.length, "pull request")}`,
+    count(sum(pulls.map(({ change_lines }) => change_lines ?? 0)), "changed line"),
+    count(sum(pulls.map(({ references }) => references)), "reference"),
+  ];
+  const header = ["Id", "Language", "Lines", "References", "URL"];
+  await (flags.json ? printJson(pulls) : print(paragraphs(table([header, ...rows], [2, 3]), totals.join(", "))));
+  return 0;
+}
+
+export async function run(flags: ReviewFlags): Promise<number> {
+  reserveStdout();
+  const settings = settingsOf(flags);
+  const suite = await loadSuite(settings);
+  return withStore(flags, async (store) =>
+    present(await watched(store, (context) => startRun(suite, settings, context)), store, flags),
+  );
+}
+
+export async function score(reference: string | undefined, flags: ReviewFlags): Promise<number> {
+  if (flags.findings !== undefined) {
+    if (reference === undefined) return run(flags);
+    throw new UsageError("Score either a stored run or --findings, not both.");
+  }
+  if ((flags.limit ?? flags.seed) !== undefined) {
+    throw new UsageError("A stored run has its sample already. Narrow it with --ids or --languages.");
+  }
+  reserveStdout();
+  return withStore({ ...flags, existing: true }, async (store) => {
+    const { id, settings } = await store.runs.find(reference ?? "latest");
+    if (!settings.review) throw new UsageError(`Run ${id} is not a review run. Name one, or give --findings FILE.`);
+    const given = settingsOf(flags);
+    const changes = { ...given, review: { ...settings.review, ...given.review } };
+    return present(await watched(store, (context) => rescoreRun(id, changes, loadFrom, context)), store, flags);
+  });
+}

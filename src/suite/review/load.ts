@@ -1,0 +1,80 @@
+import { resolve } from "node:path";
+import { UsageError } from "../../core/errors.ts";
+import { redactor } from "../../core/redact.ts";
+import type { ReviewSelection } from "../../core/review.ts";
+import type { Selection, Suite } from "../../core/suite.ts";
+import { checkTemplate } from "../../scorers/review/question.ts";
+import { readText } from "../../system/text-file.ts";
+import { readDocuments } from "../documents.ts";
+import type { Environment } from "../environment.ts";
+import { Mistakes } from "../mistakes.ts";
+import { readModel } from "../models.ts";
+import { findUsualSuite } from "../paths.ts";
+import { secretsOf } from "../secrets.ts";
+import { chooseReviewer } from "./choose.ts";
+import { judgeFromEnvironment } from "./judge.ts";
+import { recordedReviewer } from "./recorded.ts";
+import { asReviewer } from "./reviewer.ts";
+import { scenarioOf, workspaceOf } from "./scenario.ts";
+import { loadDataset } from "./select.ts";
+
+/** A benchmark's pull requests as a suite. Suite files give it only its judge and, if they declare one, its reviewer. */
+export async function loadReview(selection: Selection, folder: string, env: Environment): Promise<Suite> {
+  const { review = {}, paths = [], models = [], noJudge, rescores } = selection;
+  const mistakes = new Mistakes();
+  const hasSuite = paths.length > 0 || findUsualSuite(folder) !== undefined;
+  const { documents = [], files = [] } = hasSuite ? await readDocuments(paths, undefined, folder, mistakes) : {};
+  const declared = readModel("judge", documents, env, mistakes);
+  const live = rescores === undefined && review.findings === undefined;
+  const reviewer = live ? chooseReviewer(documents, selection, { mistakes, env, folder, models }) : undefined;
+  const prompt = readPrompt(review, folder, mistakes);
+  const unset = [reviewer, noJudge ? undefined : declared].flatMap((one) => one?.settings.unset ?? []);
+  for (const { place, message } of unset) mistakes.add(place, message);
+  if (noJudge && (review.minPrecision ?? review.minRecall ?? review.minF1) !== undefined) {
+    mistakes.add(undefined, "A threshold cannot be checked without a judge. Drop it, or drop --no-judge.");
+  }
+  mistakes.throwIfAny();
+
+  const settings = [reviewer, declared].flatMap((one) => one?.settings ?? []);
+  const secrets = secretsOf(settings, env);
+  refuseSecrets(review, secrets);
+  const judge = noJudge ? declared?.spec : { temperature: 0, ...(declared?.spec ?? judgeFromEnvironment(env)) };
+  const dataset = await loadDataset(selection, folder, env);
+  const findings = rescores === undefined ? review.findings : undefined;
+  const pulls = dataset.selected.map(({ id, language, references }) => [
+    id,
+    { language, references: references.length },
+  ]);
+  return {
+    scenarios: dataset.selected.map((pull) => ({
+      ...scenarioOf(pull, review, prompt),
+      workspace: reviewer && workspaceOf(pull, review, folder, env),
+    })),
+    targets: reviewer ? [asReviewer(reviewer.spec)] : [],
+    notes: [],
+    ...(findings !== undefined && recordedReviewer(resolve(folder, findings), findings, dataset)),
+    judge,
+    simulator: undefined,
+    secrets,
+    files: [...files, dataset.file],
+    review: { pulls: Object.fromEntries(pulls) },
+  };
+}
+
+function readPrompt({ judgePrompt: name }: ReviewSelection, folder: string, mistakes: Mistakes): string | undefined {
+  if (name === undefined) return undefined;
+  const template = mistakes.attempt(undefined, () => readText(resolve(folder, name), name, 1));
+  const place = { value: template, path: [], source: { name, folder, lineOf: () => undefined } };
+  if (template !== undefined) mistakes.attempt(place, () => checkTemplate(template));
+  return template;
+}
+
+/** The selection is stored with the run, word for word. */
+function refuseSecrets(review: ReviewSelection, secrets: readonly string[]): void {
+  const signedIn = [review.gitUrl, review.datasetUrl].some((url) => /^https?:\/\/[^/]*@/i.test(url ?? ""));
+  if (!signedIn && redactor(secrets)(review) === review) return;
+  throw new UsageError(
+    "An option holds a secret, and options are stored with the run. " +
+      `In --command, write \${NAME} inside single quotes. For git, use a credential helper.`,
+  );
+}
