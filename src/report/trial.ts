@@ -1,3 +1,4 @@
+import { isRecord } from "../core/json.ts";
 import type { Score } from "../core/score.ts";
 import { costOf } from "../core/spend.ts";
 import { asText, dollars, duration, printable } from "../core/text.ts";
@@ -22,6 +23,7 @@ export function trialDetail(trial: Trial): string {
   const body = paragraphs(
     trial.transcript.events.flatMap((event) => eventLine(event) ?? []).join("\n"),
     printable(trial.transcript.diff?.trimEnd() ?? ""),
+    ...Object.values(trial.transcript.observations ?? {}).map(commandLines),
     trial.scores.map(scoreLines).join("\n"),
     trial.discarded
       .map(({ kind, message }) => paint.dim(`An earlier try met a ${kind} error: ${oneLine(message)}`))
@@ -53,6 +55,12 @@ function eventLine(event: TranscriptEvent): string | undefined {
     default:
       return undefined;
   }
+}
+
+/** What a gate's command printed. Other observations are told in full by their scores. */
+function commandLines(seen: unknown): string {
+  if (!isRecord(seen) || typeof seen.output !== "string") return "";
+  return `${paint.dim(`$ ${oneLine([seen.command].flat().join(" "))}`)}\n${printable(seen.output)}`.trimEnd();
 }
 
 function scoreLines(score: Score): string {

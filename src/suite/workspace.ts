@@ -30,7 +30,10 @@ const gitSchema = settings({
 const mapSchema = settings({
   seed: localFolder.optional().describe("A folder to copy."),
   git: gitSchema.optional().describe("A commit to check out, without its later history."),
-  files: z.record(workspacePath, localFile).optional().describe("Paths in the workspace, and the file to put at each."),
+  files: z
+    .record(workspacePath, localFile, "expected paths inside the workspace, each with the file to put there")
+    .optional()
+    .describe("Paths in the workspace, and the file to put at each."),
   setup: commandSchema.optional().describe("Runs there before the agent. What it writes counts as input."),
   cleanup: commandSchema.optional().describe("Runs there last, whatever happened."),
   verify: localFolder.optional().describe("Hidden files, copied in after the agent has exited."),

@@ -172,7 +172,7 @@ export const commandSucceeds = workspaceGate("command_succeeds", {
   },
   failure(command, { failure, printed, output }, { prints }) {
     if (failure === null && printed) return undefined;
-    const tail = clipStart(output.trim().replace(/\s+/g, " "), 400);
+    const tail = clipStart(output.trim().replace(/\s+/g, " "), 160);
     const wanted = failure === null ? `print ${quote(prints)}, but it did not` : `succeed, but it ${failure}`;
     return `expected ${nameOf(command)} to ${wanted}${tail && `: ${tail}`}`;
   },
