@@ -106,9 +106,9 @@ describe.for(ENGINES)("on %s", (engine) => {
     ];
     expect(await Promise.all(saves)).toEqual([true, false]);
     await orders.finish(stalled, "not mine to say");
-    expect(await orders.done([job])).toEqual([]);
+    expect(await orders.ended([job])).toEqual(new Map());
     await orders.finish(relief, undefined);
-    expect(await orders.done([job])).toMatchObject([{ job, fatal: undefined }]);
+    expect(await orders.ended([job])).toEqual(new Map([[job, undefined]]));
     expect(await orders.take(stalled)).toBeUndefined();
 
     for (const _ of ["once", "and again after a lost reply"]) {

@@ -1,5 +1,5 @@
 import type { Plan, Run } from "../core/run.ts";
-import { count, dollars, duration, grouped } from "../core/text.ts";
+import { count, dollars, duration, grouped, printable } from "../core/text.ts";
 import { paint } from "../report/terminal.ts";
 import type { Progress } from "../run/dispatch.ts";
 
@@ -8,6 +8,7 @@ const BAR_WIDTH = 20;
 export interface ProgressLine {
   onStart(run: Run, plan: Plan): void;
   onProgress(progress: Progress): void;
+  onNotices(notices: readonly string[]): void;
   stop(): void;
 }
 
@@ -18,6 +19,7 @@ export function progressLine(out: NodeJS.WriteStream = process.stderr): Progress
   let [total, started] = [0, 0];
   /** Trials that a resumed run already had, which say nothing of its pace. */
   let inherited: number | undefined;
+  let said: readonly string[] = [];
   let timer: NodeJS.Timeout | undefined;
 
   function describe(): string {
@@ -50,6 +52,11 @@ export function progressLine(out: NodeJS.WriteStream = process.stderr): Progress
     onProgress(progress) {
       inherited ??= progress.finished - 1;
       now = progress;
+    },
+    onNotices(notices) {
+      const news = notices.filter((notice) => !said.includes(notice));
+      for (const notice of news) out.write(`${live ? "\r\x1b[K" : ""}${printable(notice)}\n`);
+      said = notices;
     },
     stop() {
       clearInterval(timer);

@@ -32,6 +32,7 @@ export async function run(paths: string[], flags: RunFlags): Promise<number> {
     baseline,
     metric,
     earlyStop,
+    distributed: flags.distributed,
   };
   const suite = await loadSuite(settings);
   return withStore(flags, async (store) =>

@@ -15,6 +15,8 @@ export interface RunSettings extends Selection {
   readonly baseline?: string;
   readonly metric?: string;
   readonly earlyStop?: boolean;
+  /** Workers run the trials. */
+  readonly distributed?: boolean;
 }
 
 export interface PlannedScenario extends Fingerprints {

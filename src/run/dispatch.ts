@@ -3,6 +3,8 @@ import { addCost, costOf } from "../core/spend.ts";
 import { isFinal, type Outcome, type Slot, slotKey } from "../core/trial.ts";
 import { admit } from "./budget.ts";
 
+const RECHECK_MS = 500;
+
 /** A trial that has been stored, and the fault that should end the run, if it met one. */
 export interface Executed {
   readonly outcome: Outcome;
@@ -26,7 +28,8 @@ export interface Dispatch {
   readonly execute: Executor;
   /** What an earlier process stored for this run. */
   readonly stored: readonly Outcome[];
-  readonly concurrency: number;
+  /** It grows when a worker joins. */
+  concurrency(): number;
   readonly targetConcurrency: ReadonlyMap<string, number | undefined>;
   readonly maxCostUsd: number | undefined;
   readonly signal: AbortSignal;
@@ -76,7 +79,7 @@ export async function dispatch(options: Dispatch): Promise<Stop | null> {
 
   /** Starts trials until something must be waited for. Returns the slot that is waiting. */
   function fill(waiting: Slot | undefined): Slot | undefined {
-    while (!stop && crashes.length === 0 && !signal.aborted && tally.running < options.concurrency) {
+    while (!stop && crashes.length === 0 && !signal.aborted && tally.running < options.concurrency()) {
       const slot = waiting ?? schedule.next();
       waiting = undefined;
       if (!slot) break;
@@ -94,11 +97,13 @@ export async function dispatch(options: Dispatch): Promise<Stop | null> {
     return waiting;
   }
 
+  const tick = setInterval(() => wake(), RECHECK_MS).unref();
   for (let waiting = fill(undefined); tally.running > 0; waiting = fill(waiting)) {
     await new Promise<void>((resolve) => {
       wake = resolve;
     });
   }
+  clearInterval(tick);
   if (crashes.length > 0) throw crashes[0];
   return signal.aborted ? { cause: "interrupted", message: "Interrupted." } : stop;
 }

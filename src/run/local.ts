@@ -22,12 +22,16 @@ export interface Crew {
   /** `trials` stands in for the store's own. */
   executor(runId: string, signal: AbortSignal, trials?: Trials): Executor;
   stop(): Promise<void>;
+  /** How many trials it could take now, when that changes as it works. */
+  concurrency?(): number;
+  /** What is holding it up. */
+  notices?(): string[];
 }
 
 /** Readies this process to run the suite's trials. It calls nothing, and refuses whatever it can see will not work. */
 export async function localCrew(suite: Suite, settings: RunSettings, store: Store): Promise<Crew> {
   const { noJudge = false } = settings;
-  const redact = redactor(suite.secrets);
+  const redact = redactor([...suite.secrets, ...store.address.secrets]);
   const specs = noJudge ? [] : judgesOf(suite);
   const judges = new Map(specs.map((spec) => [spec, cachedJudge(spec, connectModel(spec), store.judgements, redact)]));
   const players = [...new Set(suite.scenarios.flatMap((scenario) => simulatorOf(scenario, suite) ?? []))];

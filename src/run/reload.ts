@@ -15,3 +15,30 @@ export async function reloaded(run: Run, plan: Plan, load: SuiteLoader, here: st
   if (kept.length === 0) throw new UsageError("The suite no longer has any of this run's scenarios. Start a new run.");
   return { ...suite, scenarios: kept, targets: suite.targets.filter(({ name }) => targets.has(name)) };
 }
+
+/** The parts of a plan that may change. */
+export interface Mendable {
+  readonly targets?: readonly string[];
+  readonly judge?: boolean;
+}
+
+/** Why trials under the plan `now` would not measure what those under `before` do. */
+export function differencesOf(before: Plan, now: Plan, mendable: Mendable = {}): string[] {
+  const differences: string[] = [];
+  const scenarios = new Map(now.scenarios.map((scenario) => [scenario.id, scenario]));
+  for (const { id, input, checks } of before.scenarios) {
+    const scenario = scenarios.get(id);
+    if (!scenario) differences.push(`scenario "${id}" is gone`);
+    else if (scenario.input !== input) differences.push(`scenario "${id}" has changed what it sends`);
+    else if (scenario.checks !== checks) differences.push(`scenario "${id}" has changed what it checks`);
+  }
+  for (const { name, fingerprint } of before.targets) {
+    const target = now.targets.find((target) => target.name === name);
+    if (!target) differences.push(`target "${name}" is gone`);
+    else if (target.fingerprint !== fingerprint && !mendable.targets?.includes(name))
+      differences.push(`target "${name}" has changed`);
+  }
+  if (before.judge?.fingerprint !== now.judge?.fingerprint && !mendable.judge)
+    differences.push("the judge has changed");
+  return differences;
+}

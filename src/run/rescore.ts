@@ -21,7 +21,7 @@ export async function rescoreRun(
   if (outcomes.length === 0) throw new UsageError(`Run ${source.id} has no trials to grade.`);
 
   // How the trials were chosen carries over. How they were paid for and tested does not.
-  const { label, noJudge, maxCostUsd, baseline, metric, ...kept } = source.settings;
+  const { label, noJudge, maxCostUsd, baseline, metric, distributed, ...kept } = source.settings;
   const given = Object.entries(changes).filter(([, value]) => value !== undefined);
   const settings: RunSettings = { ...kept, ...Object.fromEntries(given), rescores: source.id };
   const suite = await reloaded({ ...source, settings }, before, load, context.folder);

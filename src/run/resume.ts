@@ -4,11 +4,11 @@ import { listed } from "../core/text.ts";
 import type { Outcome } from "../core/trial.ts";
 import { outcomesOf } from "./history.ts";
 import { planOf } from "./plan.ts";
-import { reloaded, type SuiteLoader } from "./reload.ts";
+import { differencesOf, type Mendable, reloaded, type SuiteLoader } from "./reload.ts";
 import { conduct, type RunContext } from "./run.ts";
 
 /** What may differ from how the run began, since none of it changes what a trial measures. */
-export type ResumeSettings = Pick<RunSettings, "concurrency" | "maxCostUsd">;
+export type ResumeSettings = Pick<RunSettings, "concurrency" | "maxCostUsd" | "distributed">;
 
 /** Finishes a stored run: the trials that it lacks, and those that ended in an error that another try could mend. */
 export async function resumeRun(
@@ -25,11 +25,12 @@ export async function resumeRun(
     ...run.settings,
     concurrency: changes.concurrency ?? run.settings.concurrency,
     maxCostUsd: changes.maxCostUsd ?? run.settings.maxCostUsd,
+    distributed: changes.distributed ?? run.settings.distributed,
   };
   const before = await store.runs.plan(run.id);
   const suite = await reloaded(run, before, load, context.folder);
   const now = { ...planOf(suite, settings), ...(settings.rescores && { targets: before.targets }) };
-  const differences = differencesOf(before, now, await store.trials.outcomes(run.id));
+  const differences = differencesOf(before, now, mendable(before, await store.trials.outcomes(run.id)));
   if (differences.length > 0) {
     throw new UsageError(
       `Run ${run.id} cannot be resumed, because its trials would no longer measure one thing:\n${listed(differences)}\nUndo that, or start a new run.`,
@@ -48,26 +49,12 @@ export async function resumeRun(
 }
 
 /** A target or a judge that has yet to give a result may change: mending its address is how an outage ends. */
-function differencesOf(before: Plan, now: Plan, outcomes: readonly Outcome[]): string[] {
-  const differences: string[] = [];
-  const scenarios = new Map(now.scenarios.map((scenario) => [scenario.id, scenario]));
-  for (const { id, input, checks } of before.scenarios) {
-    const scenario = scenarios.get(id);
-    if (!scenario) differences.push(`scenario "${id}" is gone`);
-    else if (scenario.input !== input) differences.push(`scenario "${id}" has changed what it sends`);
-    else if (scenario.checks !== checks) differences.push(`scenario "${id}" has changed what it checks`);
-  }
+function mendable(plan: Plan, outcomes: readonly Outcome[]): Mendable {
   const answered = new Set(outcomes.filter(({ error }) => error?.kind !== "target").map(({ target }) => target));
-  for (const { name, fingerprint } of before.targets) {
-    const target = now.targets.find((target) => target.name === name);
-    if (!target) differences.push(`target "${name}" is gone`);
-    else if (target.fingerprint !== fingerprint && answered.has(name)) differences.push(`target "${name}" has changed`);
-  }
-  const judged = new Set(before.scenarios.filter(({ judged }) => judged).map(({ id }) => id));
+  const judged = new Set(plan.scenarios.filter(({ judged }) => judged).map(({ id }) => id));
   const hasJudged = outcomes.some(
     ({ scenario, score, status, spend }) =>
       judged.has(scenario) && score !== null && (status === "passed" || spend.judge.calls > 0),
   );
-  if (before.judge?.fingerprint !== now.judge?.fingerprint && hasJudged) differences.push("the judge has changed");
-  return differences;
+  return { targets: plan.targets.map(({ name }) => name).filter((name) => !answered.has(name)), judge: !hasJudged };
 }

@@ -28,6 +28,8 @@ export interface RunContext {
   readonly signal?: AbortSignal;
   onStart?(run: Run, plan: Plan): void;
   onProgress?(progress: Progress): void;
+  /** Every second, with whatever the run is waiting for. */
+  onNotices?(notices: readonly string[]): void;
 }
 
 export async function startRun(suite: Suite, settings: RunSettings, context: RunContext): Promise<Report> {
@@ -82,8 +84,10 @@ export async function conduct(undertaking: Undertaking, context: RunContext): Pr
   }
 }
 
-function crewFor({ suite, settings }: Undertaking, store: Store): Promise<Crew> {
-  return settings.rescores ? replayCrew(suite, settings, store, settings.rescores) : localCrew(suite, settings, store);
+async function crewFor({ suite, settings, plan }: Undertaking, store: Store): Promise<Crew> {
+  if (settings.rescores) return replayCrew(suite, settings, store, settings.rescores);
+  if (!settings.distributed) return localCrew(suite, settings, store);
+  return (await import("./distributed.ts")).distributedCrew(suite, settings, plan, store);
 }
 
 async function work(
@@ -97,15 +101,17 @@ async function work(
   const signal = AbortSignal.any([cancel.signal, ...(context.signal ? [context.signal] : [])]);
   setMaxListeners(0, signal);
   const heartbeat = setInterval(async () => {
+    context.onNotices?.([context.store.outage() ?? crew.notices?.() ?? []].flat());
     // A store that is down fails the next trial's save, which says more than a missed beat could.
     const state = await context.store.runs.heartbeat(run.id).catch(() => undefined);
     if (state?.cancelled) cancel.abort();
   }, HEARTBEAT_MS);
   const limits = suite.targets.map(({ concurrency }) => concurrency ?? 0);
-  const concurrency = run.settings.concurrency ?? Math.max(DEFAULT_CONCURRENCY, ...limits);
+  const usual = Math.max(DEFAULT_CONCURRENCY, ...limits);
+  const concurrency = (): number => run.settings.concurrency ?? Math.max(usual, crew.concurrency?.() ?? 0);
   try {
     return await dispatch({
-      schedule: scheduleOf(plan, run.settings, concurrency),
+      schedule: scheduleOf(plan, run.settings, concurrency()),
       execute: crew.executor(run.id, signal),
       stored,
       concurrency,

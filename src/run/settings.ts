@@ -25,6 +25,7 @@ const shape = {
   metric: z.string().min(1),
   earlyStop: z.boolean(),
   review: reviewSelectionSchema,
+  distributed: z.boolean(),
 } satisfies { [Key in Exclude<keyof RunSettings, "rescores">]-?: z.ZodType<RunSettings[Key]> };
 
 const settingsSchema = z.strictObject(shape).partial();

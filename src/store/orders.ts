@@ -4,15 +4,13 @@ import type { Slot, Trial } from "../core/trial.ts";
 import { batched, chunks } from "./batch.ts";
 import { upsertInto } from "./rows.ts";
 import { type Database, SLOT_COLUMNS, type Tables } from "./schema.ts";
-import { billText, slotColumns, toRows, trialWriter } from "./trials.ts";
+import { billText, slotColumns, type TrialRows, toRows, trialWriter } from "./trials.ts";
 
 /** One worker's turn at an order. A later turn, by any worker, ends it. */
 export interface Hold {
   readonly job: string;
   readonly holder: string;
 }
-
-export type Order = Pick<Tables["orders"], "job" | "scenario" | "target" | "trial" | "done"> & { fatal?: string };
 
 /**
  * The trials that a distributed run has asked for. The queue may deliver a job twice, so it is the order that says
@@ -30,8 +28,8 @@ export interface OrderStore {
   finish(hold: Hold, fatal: string | undefined): Promise<void>;
   /** The holders, among these, that should carry on. */
   wanted(holds: readonly Hold[]): Promise<Set<string>>;
-  /** Those of these jobs' orders that are done. */
-  done(jobs: readonly string[]): Promise<Order[]>;
+  /** Those of these jobs whose orders are done or gone, each with the fault that should end the run, if it met one. */
+  ended(jobs: readonly string[]): Promise<Map<string, string | undefined>>;
   /** Ends the orders that nobody has taken. With `all`, it also asks workers to stop the others. */
   recall(runId: string, all: boolean): Promise<void>;
   /** Forgets these jobs' orders, or all of the run's. No worker can store those trials afterwards. */
@@ -94,9 +92,13 @@ export function orderStore(db: Database): OrderStore {
       return new Set(rows.flatMap(({ holder, recalled }) => (holder === null || recalled ? [] : holder)));
     },
 
-    async done(jobs) {
-      const rows = await ordersOf(db, jobs, { done: 1 });
-      return rows.map((row) => ({ ...row, fatal: row.fatal === null ? undefined : JSON.parse(row.fatal) }));
+    async ended(jobs) {
+      const ended = new Map<string, string | undefined>(jobs.map((job) => [job, undefined]));
+      for (const { job, done, fatal } of await ordersOf(db, jobs)) {
+        if (!done) ended.delete(job);
+        else if (fatal !== null) ended.set(job, JSON.parse(fatal));
+      }
+      return ended;
     },
 
     async recall(runId, all) {
@@ -113,19 +115,18 @@ export function orderStore(db: Database): OrderStore {
   };
 }
 
-async function ordersOf(db: Database, jobs: readonly string[], only: { done?: 1 } = {}): Promise<Tables["orders"][]> {
-  const matching = db
-    .selectFrom("orders")
-    .selectAll()
-    .where((order) => order.and(only));
-  const found: Tables["orders"][] = [];
-  for (const chunk of chunks(jobs)) found.push(...(await matching.where("job", "in", chunk).execute()));
+type OrderState = Pick<Tables["orders"], "job" | "holder" | "recalled" | "done" | "fatal">;
+
+async function ordersOf(db: Database, jobs: readonly string[]): Promise<OrderState[]> {
+  const states = db.selectFrom("orders").select(["job", "holder", "recalled", "done", "fatal"]);
+  const found: OrderState[] = [];
+  for (const chunk of chunks(jobs)) found.push(...(await states.where("job", "in", chunk).execute()));
   return found;
 }
 
 function fencedSave(db: Database): OrderStore["save"] {
   const writeTrials = trialWriter();
-  const write = batched((saves: { hold: Hold; rows: ReturnType<typeof toRows> }[]) =>
+  const write = batched((saves: { hold: Hold; rows: TrialRows }[]) =>
     db.transaction().execute(async (transaction) => {
       const holders = new Set<string | null>();
       for (const chunk of chunks(saves)) {

@@ -60,6 +60,8 @@ export function runStore(db: Database): RunStore {
         .set({ plan: JSON.stringify(plan) })
         .where("run_id", "=", id)
         .execute();
+      // Workers may still hold trials that this process is about to run itself.
+      if (!settings.distributed) await db.deleteFrom("orders").where("run_id", "=", id).execute();
       return toRun({ ...row, ...claim });
     },
 

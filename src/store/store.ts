@@ -41,8 +41,12 @@ export interface StoreOptions {
   readonly stallMs?: number;
 }
 
+export function addressFor({ db, folder = "." }: StoreOptions): Address {
+  return addressOf(db || process.env.FAIRTRIAL_DB || ".fairtrial/history.db", folder);
+}
+
 export async function openStore(options: StoreOptions = {}): Promise<Store> {
-  const address = addressOf(options.db || process.env.FAIRTRIAL_DB || ".fairtrial/history.db", options.folder ?? ".");
+  const address = addressFor(options);
   const engine = await openEngine(address, options);
   const { db } = engine;
   const { over, outage, end } = patienceWith(engine, address.name);

@@ -19,6 +19,7 @@ export const RUN_COMMANDS: readonly Declaration[] = [
         .option("--baseline <ref>", "test against a baseline file or a run, and stop once the verdict is settled")
         .option(...METRIC_OPTION)
         .option("--early-stop", "skip repeats that cannot change a scenario's verdict")
+        .option("--distributed", "have workers run the trials; needs a Postgres history")
         .option("--label <name>", "a name to find this run by"),
     load: async () => (await import("../run.ts")).run,
   },
@@ -26,7 +27,10 @@ export const RUN_COMMANDS: readonly Declaration[] = [
     name: "resume",
     description: "finish a run: its missing trials, and those that met an error",
     examples: ["resume", "resume nightly --max-cost-usd 10"],
-    takes: (command) => withReport(withLimits(command.argument(...RUN_ARGUMENT))),
+    takes: (command) =>
+      withReport(withLimits(command.argument(...RUN_ARGUMENT)))
+        .option("--distributed", "have workers run the trials (default: as the run began)")
+        .option("--no-distributed", "run them in this process"),
     load: async () => (await import("../run.ts")).resume,
   },
   {

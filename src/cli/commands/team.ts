@@ -3,6 +3,17 @@ import { DB_OPTION, positive, RUN_ARGUMENT, whole, withHistory } from "../flags.
 
 export const TEAM_COMMANDS: readonly Declaration[] = [
   {
+    name: "worker",
+    description: "run trials for `run --distributed`, from the suite's files in this folder",
+    examples: ["worker --db postgres://ci@db/evals --concurrency 4"],
+    takes: (command) =>
+      command
+        .option("--db <url>", "the Postgres history (default: $FAIRTRIAL_DB)")
+        .option("--concurrency <n>", "trials at a time", positive, 8)
+        .option("--lock-seconds <n>", "how long it may be silent before its trials pass to others", positive, 30),
+    load: async () => (await import("../worker.ts")).worker,
+  },
+  {
     name: "export",
     description: "write a stored run, whole, to a file",
     examples: ["export nightly --out nightly.jsonl", "export | fairtrial import - --db postgres://ci@db/evals"],
