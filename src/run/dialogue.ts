@@ -77,8 +77,8 @@ export class Dialogue {
     const { signal, offTheClock } = this.#clock;
     const fresh = reset === "fresh_agent";
     this.#session = await target.open({
-      ...this.#ids,
       fresh,
+      ...this.#ids,
       vars: this.#scenario.vars,
       signal,
       offTheClock,
@@ -122,8 +122,8 @@ export class Dialogue {
     const transcript = this.messages.map(({ role, text }) => ({ role, content: text }));
     const current_date = this.date ?? dateAt(Date.now());
     const given = {
-      ...this.#ids,
       model,
+      ...this.#ids,
       current_date,
       transcript,
       last_message: transcript.at(-1),

@@ -68,8 +68,12 @@ export class Draft {
   }
 
   outcome(ending: Ending): Outcome {
+    const { scenario, target, trial } = this.slot;
+    // A literal that opens with a spread and then adds keys gets a shape of its own in V8, which slows every reader.
     return {
-      ...this.slot,
+      scenario,
+      target,
+      trial,
       success: false,
       score: null,
       partial: false,
@@ -85,6 +89,6 @@ export class Draft {
 
   trial(outcome: Outcome): Trial {
     const { transcript, complete, scores } = this;
-    return { ...outcome, transcript, complete, scores, discarded: this.#discarded };
+    return { transcript, complete, scores, discarded: this.#discarded, ...outcome };
   }
 }

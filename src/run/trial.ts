@@ -46,7 +46,7 @@ export async function runTrial(
     if (paid.length > 0 && !partial && !draft.scores.some(blocksJudge))
       await commit(draft, { status: "pending" }, services);
     await grade(draft, paid, services);
-    ending = draft.scores.length > 0 ? { ...trialVerdict(draft.scores, scenario.expect), partial } : UNCHECKED;
+    ending = draft.scores.length > 0 ? { partial, ...trialVerdict(draft.scores, scenario.expect) } : UNCHECKED;
   } catch (error) {
     fault = blame("infrastructure", error);
     ending = services.signal.aborted ? { status: "pending" } : endingOf(fault);
@@ -93,5 +93,5 @@ async function commit(draft: Draft, ending: Ending, { redact, save }: TrialServi
   // A stream's events may hold a secret in pieces that no search would find.
   const leaky = trial.transcript.events !== whole.transcript.events && Array.isArray(trial.transcript.raw);
   await save(leaky ? { ...trial, transcript: { ...trial.transcript, raw: undefined } } : trial);
-  return { ...outcome, scores: trial.scores };
+  return { scores: trial.scores, ...outcome };
 }
