@@ -1,0 +1,118 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { UsageError } from "../core/errors.ts";
+import { grouped } from "../core/text.ts";
+
+export const CODE = /\.(?:[cm]?[jt]sx?|py|rb|sh|pl|php|lua|go|rs|java|kt|cs|exs?|R)$|[\\/]\.env$/;
+const YAML = /\.ya?ml$/;
+const DATA = /\.(?:md|txt|prompt|jinja2?|j2|toml|jsonl?|[ct]sv)$/;
+const SKIPPED = /^(?:\.(?!env$)|(?:node_modules|__pycache__|venv|site-packages)$)/;
+const MOST_ENTRIES = 100_000;
+const POLL_MS = 200;
+/** A server may write its state a moment after the run that caused it. */
+const AFTERMATH_MS = 3000;
+
+/** Each file's size and time of change. Polling sees an editor's save by renaming, and works on shared folders. */
+type Snapshot = ReadonlyMap<string, string>;
+
+/** Tells a person's edits from the files that a run writes, which must never start another. */
+export class Edits {
+  readonly #folders: Set<string>;
+  readonly #outputs: ReadonlySet<string>;
+  /** Files that the suite names. An edit to one always counts. */
+  #named: ReadonlySet<string> = new Set();
+  /** Files that a run has written. */
+  readonly #written = new Set<string>();
+  /** Those that changed during the previous run, or just after it. */
+  #suspects: ReadonlySet<string> = new Set();
+  #seen: Snapshot;
+
+  constructor(folder: string, outputs: readonly string[]) {
+    this.#folders = new Set([folder]);
+    this.#outputs = new Set(outputs);
+    this.#seen = this.#snapshot();
+  }
+
+  /** Follows a suite's files, and the folders of its targets. */
+  follow(files: readonly string[], folders: readonly string[]): void {
+    const before = this.#snapshot();
+    this.#named = new Set(files);
+    for (const folder of folders) this.#folders.add(folder);
+    const added = [...this.#snapshot()].filter(([path]) => !before.has(path));
+    this.#seen = new Map([...added, ...this.#seen]);
+  }
+
+  names(path: string): boolean {
+    return this.#named.has(path);
+  }
+
+  /** Call it when a run ends. Resolves with the next edited files, which may have been saved during that run. */
+  async next(onIdle: () => void, signal: AbortSignal): Promise<string[]> {
+    const [before, ended, suspects] = [this.#seen, performance.now(), new Set<string>()];
+    const edited = (path: string, duringRun: boolean): boolean => {
+      if (this.#named.has(path)) return true;
+      const source = CODE.test(path) || YAML.test(path);
+      if (!duringRun && (source || performance.now() - ended > AFTERMATH_MS)) return source || !this.#written.has(path);
+      suspects.add(path);
+      // Somebody may save a source file during one run. A new file, or one that every run changes, is the agent's.
+      if (this.#suspects.has(path) || (duringRun && !(source && before.has(path)))) this.#written.add(path);
+      return !this.#written.has(path);
+    };
+    let edits = (await this.#poll(signal)).filter((path) => edited(path, true));
+    if (edits.length === 0) onIdle();
+    while (edits.length === 0) edits = (await this.#poll(signal)).filter((path) => edited(path, false));
+    // A save may touch several files.
+    edits.push(...(await this.#poll(signal)).filter((path) => edited(path, false)));
+    this.#suspects = suspects;
+    return [...new Set(edits)];
+  }
+
+  #pause = POLL_MS;
+
+  async #poll(signal: AbortSignal): Promise<string[]> {
+    await sleep(this.#pause, undefined, { signal });
+    const started = performance.now();
+    const [before, now] = [this.#seen, this.#snapshot()];
+    this.#pause = Math.max(POLL_MS, 10 * (performance.now() - started));
+    this.#seen = now;
+    return [...new Set([...before.keys(), ...now.keys()])].filter((path) => before.get(path) !== now.get(path));
+  }
+
+  #snapshot(): Snapshot {
+    const files = [...sourcesUnder(this.#folders), ...this.#named].filter((path) => !this.#outputs.has(path));
+    return new Map(
+      files.map((path) => {
+        const found = orNothing(() => statSync(path));
+        return [path, `${found?.size} ${found?.mtimeMs}`];
+      }),
+    );
+  }
+}
+
+function sourcesUnder(roots: Iterable<string>): string[] {
+  const folders = new Set(roots);
+  const files: string[] = [];
+  let entries = 0;
+  for (const folder of folders) {
+    for (const entry of orNothing(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
+      if (++entries > MOST_ENTRIES) {
+        throw new UsageError(`--watch follows at most ${grouped(MOST_ENTRIES)} files. Start it in a smaller folder.`);
+      }
+      const path = join(folder, entry.name);
+      if (SKIPPED.test(entry.name)) continue;
+      if (entry.isDirectory() && entry.name !== ".env") folders.add(path);
+      else if (CODE.test(path) || YAML.test(path) || DATA.test(path)) files.push(path);
+    }
+  }
+  return files;
+}
+
+/** A file may go, or turn out to be somebody else's, between being listed and being read. */
+function orNothing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

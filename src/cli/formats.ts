@@ -1,0 +1,24 @@
+import type { Report } from "../core/run.ts";
+import type { Statistics } from "../core/statistics.ts";
+import { runJson } from "../report/json.ts";
+import type { Store } from "../store/store.ts";
+import type { Format } from "./flags.ts";
+
+type Render = (report: Report, statistics: Statistics, store: Store) => Promise<string>;
+
+/** Each is loaded only when it is asked for. */
+export const RENDER: Record<Format, Render> = {
+  json: async (report, statistics, store) =>
+    JSON.stringify(
+      runJson(report, await store.trials.scores(report.run.id), statistics),
+      null,
+      process.stdout.isTTY ? 2 : undefined,
+    ),
+  junit: async (report) => (await import("../report/junit.ts")).runJunit(report),
+  markdown: async (report, statistics) => (await import("../report/markdown.ts")).runMarkdown(report, statistics),
+  csv: async (report) => (await import("../report/csv.ts")).runCsv(report),
+  async matrix(report, statistics, store) {
+    const { scoreMatrix } = await import("../report/matrix.ts");
+    return JSON.stringify(scoreMatrix(report, statistics, await store.trials.scores(report.run.id)), null, 2);
+  },
+};

@@ -1,0 +1,115 @@
+import type { Comparison, TargetComparison } from "../core/comparison.ts";
+import type { Report, Result } from "../core/run.ts";
+import { printable } from "../core/text.ts";
+import { sum } from "../math/average.ts";
+import { comparisonHeadline, facts, pairName, verdictWords } from "./comparison.ts";
+import { caveats, headline } from "./headline.ts";
+import { reasonsOf, shortfallOf, troubledResults } from "./problems.ts";
+import { oneLine } from "./terminal.ts";
+
+const SHOWN_LINES = 20;
+
+interface Case {
+  readonly name: string;
+  readonly seconds?: number;
+  /** A case with none has passed. The first line is the message. */
+  readonly problem?: { readonly tag: Tag; readonly type?: string; readonly lines: readonly string[] };
+}
+
+type Tag = "failure" | "error" | "skipped";
+
+interface Group {
+  readonly name: string;
+  readonly cases: readonly Case[];
+}
+
+/** A suite for each target and a case for each scenario. It has a failure or an error just when the exit code is not 0. */
+export function runJunit(report: Report): string {
+  const { plan, status, results, comparison } = report;
+  const blamed = new Set(status === "passed" ? [] : troubledResults(report, Infinity));
+  const targets = new Map(plan.targets.map(({ name }): [string, Case[]] => [name, []]));
+  for (const result of results) targets.get(result.target)?.push(scenarioCase(result, blamed.has(result)));
+  const verdicts = comparison?.targets.map(comparisonCase) ?? [];
+  if (status === "incomplete" || status === "interrupted" || status === "running") {
+    verdicts.push(unmeasured(status, [`${status}: ${headline(report)}`, ...caveats(report)]));
+  }
+  const groups = [...targets].map(([name, cases]) => ({ name, cases }));
+  return document([...groups, { name: "verdict", cases: verdicts }], report.run.started_at);
+}
+
+export function comparisonJunit(comparison: Comparison): string {
+  const cases = comparison.targets.map(comparisonCase);
+  if (!comparison.complete) cases.push(unmeasured("incomplete", [comparisonHeadline(comparison), ...comparison.notes]));
+  return document([{ name: "verdict", cases }]);
+}
+
+function unmeasured(type: string, lines: readonly string[]): Case {
+  return { name: "fully measured", problem: { tag: "error", type, lines } };
+}
+
+function scenarioCase(result: Result, blamed: boolean): Case {
+  const { scenario: name, status, trials, skip = "skipped", paired } = result;
+  const timed = { name, seconds: sum(trials.map(({ latency_ms }) => latency_ms ?? 0)) / 1000 };
+  if (status === "passed") return timed;
+  if (status === "skipped") return { ...timed, problem: { tag: "skipped", lines: [skip] } };
+  const lines = [...reasonsOf(result), shortfallOf(result) || []].flat();
+  const error = trials.find((trial) => trial.error)?.error;
+  if (error) return { ...timed, problem: { tag: "error", type: error.kind, lines: [error.message, ...lines] } };
+  const type = trials.find(({ cause }) => cause)?.cause ?? undefined;
+  if (blamed) return { ...timed, problem: { tag: "failure", type, lines } };
+  // JUnit has no word for a failure that is allowed. Test runners report an expected one as skipped.
+  const excuse = paired ? "failed, but is no part of a regression" : "failed, but the run met --min-pass-rate";
+  return { ...timed, problem: { tag: "skipped", lines: [excuse, ...lines] } };
+}
+
+function comparisonCase(target: TargetComparison): Case {
+  const { verdict, reason, moved } = target;
+  const name = `no regression: ${pairName(target)}`;
+  if (verdict === "no_regression" || verdict === "improved") return { name };
+  const worse = moved
+    .filter(({ difference }) => difference < 0)
+    .map(({ scenario, baseline, candidate }) => `${scenario}: ${baseline.toFixed(2)} → ${candidate.toFixed(2)}`);
+  const lines = [`${verdictWords(verdict)}: ${reason}`, ...facts(target), ...worse];
+  return { name, problem: { tag: verdict === "regressed" ? "failure" : "error", type: verdict, lines } };
+}
+
+function document(groups: readonly Group[], started?: string): string {
+  const suites = groups
+    .filter(({ cases }) => cases.length > 0)
+    .flatMap(({ name, cases }) => [
+      // The format's timestamp has no fraction and no zone.
+      `  <testsuite${attributes({ name, ...countsOf(cases), timestamp: started?.slice(0, 19) })}>`,
+      ...cases.map((one) => caseElement(name, one)),
+      "  </testsuite>",
+    ]);
+  const totals = attributes({ name: "fairtrial", ...countsOf(groups.flatMap(({ cases }) => cases)) });
+  return ['<?xml version="1.0" encoding="UTF-8"?>', `<testsuites${totals}>`, ...suites, "</testsuites>"].join("\n");
+}
+
+function countsOf(cases: readonly Case[]): Record<string, number | string> {
+  const tagged = (tag: Tag): number => cases.filter(({ problem }) => problem?.tag === tag).length;
+  const time = sum(cases.map(({ seconds = 0 }) => seconds)).toFixed(3);
+  return { tests: cases.length, failures: tagged("failure"), errors: tagged("error"), skipped: tagged("skipped"), time };
+}
+
+function caseElement(classname: string, { name, seconds = 0, problem }: Case): string {
+  const opening = `    <testcase${attributes({ name, classname, time: seconds.toFixed(3) })}`;
+  if (!problem) return `${opening}/>`;
+  const { tag, type, lines } = problem;
+  const message = attributes({ message: oneLine(lines[0] ?? ""), type: tag === "skipped" ? undefined : type });
+  const body = lines.slice(0, SHOWN_LINES).map((line) => escaped(oneLine(line, 2000)));
+  return `${opening}>\n      <${tag}${message}>${body.join("\n")}</${tag}>\n    </testcase>`;
+}
+
+function attributes(values: Readonly<Record<string, string | number | undefined>>): string {
+  return Object.entries(values)
+    .map(([name, value]) => (value === undefined ? "" : ` ${name}="${escaped(String(value))}"`))
+    .join("");
+}
+
+const ENTITIES: Readonly<Record<string, string>> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+
+/** XML 1.0 has no way to write most control codes, half a surrogate pair, U+FFFE or U+FFFF. */
+function escaped(text: string): string {
+  return printable(text).replace(/[&<>"\p{Cs}\ufffe\uffff]/gu, (character) => ENTITIES[character] ?? "\ufffd");
+}

@@ -1,0 +1,35 @@
+import type { Report, Result } from "../core/run.ts";
+import { cellKey } from "../core/trial.ts";
+
+/** The results that a reader should look at, with at most `regressions` from each target that regressed. */
+export function troubledResults(report: Report, regressions: number): Result[] {
+  return [
+    ...regressed(report, regressions),
+    ...report.results.filter(({ status, paired }) => status === "failed" && !paired),
+    ...report.results.filter(({ status }) => status === "error"),
+  ];
+}
+
+/** A paired scenario's failure is news only when it is part of a regression. Those come worst first. */
+function regressed({ results, comparison }: Report, most: number): Result[] {
+  if (comparison?.verdict !== "regressed") return [];
+  const failed = new Map(
+    results.filter(({ status }) => status === "failed").map((result) => [cellKey(result), result]),
+  );
+  return comparison.targets.flatMap(({ target, verdict, moved }) => {
+    const worse = verdict === "regressed" ? moved.filter(({ difference }) => difference < 0).slice(0, most) : [];
+    return worse.flatMap(({ scenario }) => failed.get(cellKey({ scenario, target })) ?? []);
+  });
+}
+
+/** Why its trials were no success, each reason once. */
+export function reasonsOf({ trials }: Result): string[] {
+  const reasons = trials.flatMap(({ error, reason }) =>
+    error ? `${error.kind} error: ${error.message}` : (reason ?? []),
+  );
+  return [...new Set(reasons)];
+}
+
+export function shortfallOf({ requested, successes, required, paired }: Result): string | false {
+  return requested > 1 && !paired && `${successes} of ${requested} passed, ${required} needed`;
+}

@@ -1,0 +1,110 @@
+import type { Measure, PassK, Ranking, Rate, Statistics, TargetStatistics } from "../core/statistics.ts";
+import { count, dollars, duration, grouped, percent } from "../core/text.ts";
+import { named } from "../verdict/difference.ts";
+import { oneLine } from "./terminal.ts";
+
+const SHOWN_CAUSES = 4;
+
+/** A line of a report: what it is about, and what there is to say. */
+export type Finding = readonly [topic: string, text: string];
+
+const MEASURES: Record<Measure, { readonly topic: string; readonly format: (value: number) => string }> = {
+  score: { topic: "By score", format: (value) => value.toFixed(2) },
+  cost_usd: { topic: "By cost", format: dollars },
+  latency_ms: { topic: "By latency", format: duration },
+};
+
+/** Rounding never turns a few failures into 100%, or a few passes into 0%. */
+function share(value: number): string {
+  const whole = value < 1e-9 || value > 1 - 1e-9 || (value >= 0.005 && value < 0.995);
+  return whole ? percent(value) : percent(Math.min(0.999, Math.max(0.001, value)), 1);
+}
+
+function withInterval({ rate, low, high }: Rate, name = ""): string {
+  return `${share(rate)} (${name}${share(low)} to ${share(high)})`;
+}
+
+/** The largest k that every repeated scenario has. */
+function headlineK({ pass_k }: TargetStatistics): PassK | undefined {
+  return pass_k.findLast(({ k, scenarios }) => k > 1 && scenarios === pass_k[1]?.scenarios);
+}
+
+function repeats(target: TargetStatistics): string | undefined {
+  const at = headlineK(target);
+  const over = at && at.scenarios < target.scenarios ? ` over ${count(at.scenarios, "scenario")}` : "";
+  return at && `pass@${at.k} ${share(at.pass_at_k)}, pass^${at.k} ${share(at.pass_hat_k)}${over}`;
+}
+
+function coverage({ scored, errors }: TargetStatistics): string | false {
+  return errors > 0 && `${grouped(scored)} of ${count(scored + errors, "trial")} scored`;
+}
+
+/** A row for each of several targets, under a header. A column that nobody fills is left out. */
+export function targetRows({ targets }: Statistics): string[][] {
+  if (targets.length < 2 || targets.every(({ scored }) => scored === 0)) return [];
+  const columns: Record<string, (target: TargetStatistics) => string | false | null | undefined> = {
+    Target: ({ target }) => oneLine(target, 60),
+    "Pass rate (95% interval)": ({ pass_rate }) => (pass_rate ? withInterval(pass_rate) : "-"),
+    "Corrected for the judge": ({ corrected_pass_rate: rate }) => rate && withInterval(rate),
+    Repeats: repeats,
+    Errors: coverage,
+  };
+  const filled = Object.entries(columns).filter(([, cell]) => targets.some(cell));
+  return [filled.map(([title]) => title), ...targets.map((target) => filled.map(([, cell]) => cell(target) || ""))];
+}
+
+/** What the statistics have to say besides `targetRows`. A topic with nothing to say is left out. */
+export function findings(statistics: Statistics): Finding[] {
+  const { targets, rankings, ceiling, floor } = statistics;
+  const sole = targets.length === 1 ? targets[0] : undefined;
+  const scenarios = Math.max(...targets.map((target) => target.scenarios));
+  const flaky = [...new Set(targets.flatMap((target) => target.flaky))];
+  const list = (ids: readonly string[], what: string): string | false =>
+    ids.length > 0 && (ids.length > 5 ? `${count(ids.length, "scenario")} ${what}` : `${named(ids)} ${what}`);
+  const lines: (readonly [string, string | false | null | undefined])[] = [
+    ...(sole ? soleTarget(sole) : []),
+    ...rankings.map((ranking) => [MEASURES[ranking.by].topic, order(ranking, scenarios)] as const),
+    ["Failures", failures(targets)],
+    ["Flaky", named(flaky)],
+    // With one target there is nothing to tell apart, and the results already show these.
+    ["At the ceiling", !sole && list(ceiling, "always passed on every target")],
+    ["At the floor", !sole && list(floor, "never passed on any target")],
+  ];
+  return lines.flatMap(([topic, text]): Finding[] => (text ? [[topic, oneLine(text, 800)]] : []));
+}
+
+function soleTarget(target: TargetStatistics): [string, string | false | null | undefined][] {
+  const { pass_rate, corrected_pass_rate: corrected, scenarios, scored } = target;
+  // One scenario says nothing about others, so it has no interval.
+  const rate = pass_rate && (scenarios > 1 ? withInterval(pass_rate, "95% interval ") : share(pass_rate.rate));
+  return [
+    ["Pass rate", scored > 1 && [rate, coverage(target)].filter(Boolean).join(", ")],
+    ["Corrected", corrected && `${withInterval(corrected, "95% interval ")}, allowing for the judge's mistakes`],
+    ["Repeats", repeats(target)],
+  ];
+}
+
+function order({ by, targets, scenarios }: Ranking, measured: number): string | false {
+  const { format } = MEASURES[by];
+  if (by !== "score" && new Set(targets.map(({ value }) => format(value))).size === 1) return false;
+  const steps = targets.map(({ target, value, rank }, at) => {
+    const joint = at === 0 ? "" : rank === targets[at - 1]?.rank ? " ≈ " : ", then ";
+    return `${joint}${oneLine(target, 60)} ${format(value)}`;
+  });
+  const remarks = [
+    targets.some(({ rank }, at) => rank <= at) && "≈ is within noise",
+    scenarios < measured && `on the ${count(scenarios, "scenario")} that all have`,
+  ].filter(Boolean);
+  return steps.join("") + (remarks.length > 0 ? ` (${remarks.join("; ")})` : "");
+}
+
+function failures(targets: readonly TargetStatistics[]): string {
+  const causes = new Map<string, number>();
+  for (const { cause, trials } of targets.flatMap((target) => target.failures)) {
+    causes.set(cause, (causes.get(cause) ?? 0) + trials);
+  }
+  const commonest = [...causes].sort((a, b) => b[1] - a[1]);
+  const shown = commonest.slice(0, SHOWN_CAUSES).map(([cause, trials]) => `${cause} (${count(trials, "trial")})`);
+  const hidden = commonest.length - shown.length;
+  return shown.join(", ") + (hidden > 0 ? ` and ${count(hidden, "other cause")}` : "");
+}
