@@ -27,6 +27,8 @@ export class Edits {
   /** Those that changed during the previous run, or just after it. */
   #suspects: ReadonlySet<string> = new Set();
   #seen: Snapshot;
+  /** Longer in a large folder, so that looking takes a tenth of the time at most. */
+  #pause = POLL_MS;
 
   constructor(folder: string, outputs: readonly string[]) {
     this.#folders = new Set([folder]);
@@ -67,8 +69,6 @@ export class Edits {
     this.#suspects = suspects;
     return [...new Set(edits)];
   }
-
-  #pause = POLL_MS;
 
   async #poll(signal: AbortSignal): Promise<string[]> {
     await sleep(this.#pause, undefined, { signal });

@@ -69,9 +69,26 @@ export function withHistory(command: Command): Command {
   return command.option(...DB_OPTION).option("--json", "print one JSON document, and nothing else, on standard output");
 }
 
+/** The reports that a flag of the same name writes to a file. */
+export const FILE_FORMATS = {
+  junit: "JUnit XML",
+  markdown: "Markdown, fit for a pull request's comment",
+  csv: "a row for each trial",
+  matrix: "a score-matrix.json",
+} as const;
+
+export type FileFormat = keyof typeof FILE_FORMATS;
+export type Format = FileFormat | "json";
+
+export function withFiles(command: Command, formats = Object.keys(FILE_FORMATS) as FileFormat[]): Command {
+  command.optionsGroup("Report files:");
+  for (const format of formats) command.option(`--${format} <file>`, FILE_FORMATS[format]);
+  return command.optionsGroup("Options:");
+}
+
 /** For commands that end by printing a run. */
 export function withReport(command: Command): Command {
-  return withHistory(command);
+  return withFiles(withHistory(command));
 }
 
 export const RUN_ARGUMENT = ["[run]", "a run's id, the start of one, or its label", "latest"] as const;

@@ -1,18 +1,11 @@
-import { readFileSync, statSync, writeSync } from "node:fs";
-import { parseEnv } from "node:util";
+import { writeSync } from "node:fs";
 import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { printable } from "../core/text.ts";
+import { loadDotEnv } from "./dot-env.ts";
 import { program } from "./program.ts";
 
 const NOT_MEASURED = 3;
-
-/** What the environment already holds wins. A folder named `.env` is a Python virtual environment. */
-function loadDotEnv(): void {
-  if (!statSync(".env", { throwIfNoEntry: false })?.isFile()) return;
-  const values = parseEnv(new TextDecoder().decode(readFileSync(".env")));
-  for (const [name, value] of Object.entries(values)) process.env[name] ??= value;
-}
 
 function fail(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;

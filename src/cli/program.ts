@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { VERSION } from "../system/package.ts";
+import { CALIBRATE_COMMANDS } from "./commands/calibrate.ts";
 import { COMPARE_COMMANDS } from "./commands/compare.ts";
 import { HISTORY_COMMANDS } from "./commands/history.ts";
 import { REVIEW_COMMANDS } from "./commands/review.ts";
@@ -9,7 +10,15 @@ import { TEAM_COMMANDS } from "./commands/team.ts";
 import { TRACE_COMMANDS } from "./commands/trace.ts";
 import { declare } from "./declare.ts";
 
-const COMMANDS = [SUITE_COMMANDS, RUN_COMMANDS, COMPARE_COMMANDS, HISTORY_COMMANDS, TEAM_COMMANDS, TRACE_COMMANDS];
+const COMMANDS = [
+  SUITE_COMMANDS,
+  RUN_COMMANDS,
+  COMPARE_COMMANDS,
+  HISTORY_COMMANDS,
+  CALIBRATE_COMMANDS,
+  TEAM_COMMANDS,
+  TRACE_COMMANDS,
+];
 
 const EXIT_CODES = `
 Exit codes:

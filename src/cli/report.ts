@@ -2,16 +2,21 @@ import { UsageError } from "../core/errors.ts";
 import type { Report } from "../core/run.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { Trial } from "../core/trial.ts";
-import { runJson } from "../report/json.ts";
 import { summary } from "../report/summary.ts";
 import { paragraphs } from "../report/terminal.ts";
 import { trialDetail } from "../report/trial.ts";
+import { storedStatistics } from "../run/calibration.ts";
 import { storedReport } from "../run/history.ts";
 import { type Store, withStore } from "../store/store.ts";
 import { exitCodeOf } from "../verdict/report.ts";
+import type { Format } from "./flags.ts";
+import { RENDER } from "./formats.ts";
 import { commandOn, type HistoryFlags, print, printJson } from "./output.ts";
+import { checkReportFiles, type FileFlags, filesAsked, writeReportFiles } from "./report-files.ts";
 
-export type ReportFlags = HistoryFlags;
+export interface ReportFlags extends HistoryFlags, FileFlags {
+  readonly format?: Format;
+}
 
 interface TrialFlags {
   readonly scenario?: string;
@@ -19,11 +24,15 @@ interface TrialFlags {
 }
 
 export function report(reference: string, flags: ReportFlags & TrialFlags): Promise<number> {
+  const [asked] = filesAsked(flags);
+  if (asked && flags.scenario !== undefined) throw new UsageError(`--${asked[0]} covers a whole run. Drop --scenario.`);
+  checkReportFiles(flags);
   return withStore({ ...flags, existing: true }, async (store) => {
     const stored = await storedReport(store, await store.runs.find(reference));
     if (flags.scenario === undefined) {
       if (flags.target !== undefined) throw new UsageError("--target narrows --scenario. Give a scenario too.");
-      return present(stored, store, flags);
+      // The run has already written its own step summary.
+      return present(stored, store, flags, flags.markdown !== undefined);
     }
     const trials = await trialsOf(stored, store, flags.scenario, flags.target);
     await (flags.json ? printJson(trials) : print(paragraphs(...trials.map(trialDetail)) || "None of its trials ran."));
@@ -32,9 +41,12 @@ export function report(reference: string, flags: ReportFlags & TrialFlags): Prom
 }
 
 /** Prints a run as the flags ask, and gives its exit code, which no format changes. */
-export async function present(report: Report, store: Store, flags: ReportFlags): Promise<number> {
-  if (flags.json) await printJson(runJson(report, await store.trials.scores(report.run.id)));
-  else await print(summary(report, commandOn(flags)));
+export async function present(report: Report, store: Store, flags: ReportFlags, announce = true): Promise<number> {
+  const statistics = await storedStatistics(store, report);
+  const render = (format: Format): Promise<string> => RENDER[format](report, statistics, store);
+  const format = flags.json ? "json" : flags.format;
+  await print(format ? await render(format) : summary(report, statistics, commandOn(flags)));
+  await writeReportFiles(flags, render, announce);
   return exitCodeOf(report.status);
 }
 

@@ -8,6 +8,7 @@ import { type SelectionFlags, selectionOf } from "./flags.ts";
 import { reserveStdout } from "./output.ts";
 import { progressLine } from "./progress.ts";
 import { present, type ReportFlags } from "./report.ts";
+import { checkReportFiles } from "./report-files.ts";
 
 export interface RunFlags
   extends SelectionFlags,
@@ -17,12 +18,16 @@ export interface RunFlags
   readonly label?: string;
   readonly dryRun?: boolean;
   readonly minPassRate?: number;
+  readonly watch?: boolean;
+  /** This process is one run of a watcher. */
+  readonly watched?: boolean;
 }
 
 export async function run(paths: string[], flags: RunFlags): Promise<number> {
+  if (flags.watch && !flags.watched) return (await import("./watch.ts")).watch(flags);
   reserveStdout();
   const { label, concurrency, dryRun, maxCostUsd, minPassRate, baseline, metric, earlyStop } = flags;
-  const settings: RunSettings = {
+  const asked: RunSettings = {
     ...selectionOf(paths, flags),
     label,
     concurrency,
@@ -34,18 +39,30 @@ export async function run(paths: string[], flags: RunFlags): Promise<number> {
     earlyStop,
     distributed: flags.distributed,
   };
-  const suite = await loadSuite(settings);
+  const whole = await loadSuite(asked);
+  checkReportFiles(flags, [...whole.files, baseline]);
+  const suite = flags.watched ? await (await import("./watch.ts")).changedPart(whole) : whole;
+  if (suite.scenarios.length === 0) return 0;
+  const settings =
+    suite === whole ? asked : { ...asked, scenarios: suite.scenarios.map(({ id }) => id), limit: undefined };
   return withStore(flags, async (store) =>
     present(await watched(store, (context) => startRun(suite, settings, context)), store, flags),
   );
 }
 
-export const loadFrom: SuiteLoader = (selection, folder) => loadSuite(selection, { folder });
+/** Loads a stored run's suite, and sees that the reports can be written before anything is called. */
+export function loaderFor(flags: ReportFlags): SuiteLoader {
+  return async (selection, folder) => {
+    const suite = await loadSuite(selection, { folder });
+    checkReportFiles(flags, suite.files);
+    return suite;
+  };
+}
 
 export async function resume(reference: string, flags: ReportFlags & ResumeSettings): Promise<number> {
   reserveStdout();
   return withStore({ ...flags, existing: true }, async (store) => {
-    const report = await watched(store, (context) => resumeRun(reference, flags, loadFrom, context));
+    const report = await watched(store, (context) => resumeRun(reference, flags, loaderFor(flags), context));
     return present(report, store, flags);
   });
 }

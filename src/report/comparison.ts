@@ -34,22 +34,34 @@ export function verdictWords(verdict: Verdict): string {
 
 /** What `compare` prints: the evidence first, and the verdict last. */
 export function comparisonSummary(comparison: Comparison): string {
-  const { verdict, baseline, candidate, complete, notes } = comparison;
+  const { verdict, notes } = comparison;
   const word = paint.bold(VERDICTS[verdict](verdictWords(verdict).toUpperCase()));
-  const gap = complete ? "" : ", but the candidate was not fully measured";
   return paragraphs(
     comparisonDetail(comparison),
     notes.map((note) => `${paint.yellow("note")} ${oneLine(note)}`).join("\n"),
-    `${word}  ${oneLine(candidate)} against ${oneLine(baseline)}${gap}`,
+    `${word}  ${comparisonHeadline(comparison)}`,
   );
+}
+
+export function comparisonHeadline({ baseline, candidate, complete }: Comparison): string {
+  const gap = complete ? "" : ", but the candidate was not fully measured";
+  return `${oneLine(candidate)} against ${oneLine(baseline)}${gap}`;
+}
+
+export function pairName({ baseline_target, target }: TargetComparison): string {
+  return [...new Set([baseline_target, target])].map((name) => oneLine(name, 60)).join(" → ");
 }
 
 export function comparisonDetail({ targets, metric }: Comparison): string {
   return paragraphs(
     ...targets.map((target) => {
-      const names = [...new Set([target.baseline_target, target.target])].map((name) => oneLine(name, 60));
-      const title = `${paint.bold(names.join(" → "))}: ${VERDICTS[target.verdict](verdictWords(target.verdict))}.`;
-      return paragraphs(`${title} ${oneLine(target.reason)}`, changes(target, metric), moved(target), facts(target));
+      const title = `${paint.bold(pairName(target))}: ${VERDICTS[target.verdict](verdictWords(target.verdict))}.`;
+      return paragraphs(
+        `${title} ${oneLine(target.reason)}`,
+        table(changeRows(target, metric), [1, 2, 3]),
+        table(movedRows(target), [1, 2, 3]),
+        facts(target).join("\n"),
+      );
     }),
   );
 }
@@ -74,17 +86,17 @@ function shareRow(label: string, change: Change | null): string[][] {
   return changeRow(label, change, (value) => percent(value, 1), step);
 }
 
-function changes(
+export function changeRows(
   { value, interval, pass_rate, mean_score, cost_usd, latency_ms }: TargetComparison,
   metric: string,
-): string | false {
-  if (!value) return false;
+): string[][] {
+  if (!value) return [];
   // Where every score is a pass or a failure, three rows would say one thing.
   const passFail = pass_rate?.baseline === mean_score?.baseline && pass_rate?.candidate === mean_score?.candidate;
   const tested = passFail && metric === "pass_and_score" ? "pass" : metric;
   const ends = interval && `${signed(interval.low, points)} to ${signed(interval.high, points)}`;
   const range = interval ? paint.dim(`${percent(interval.confidence)} interval ${ends}`) : "";
-  const rows = [
+  return [
     ["", "Baseline", "Candidate", "Change"],
     [...shareRow(METRICS[tested] ?? oneLine(tested, 40), value).flat(), range],
     ...shareRow("Pass rate", tested === "pass" ? null : pass_rate),
@@ -92,10 +104,9 @@ function changes(
     ...changeRow("Cost a trial", cost_usd?.baseline || cost_usd?.candidate ? cost_usd : null, dollars),
     ...changeRow("Latency", latency_ms, duration),
   ];
-  return table(rows, [1, 2, 3]);
 }
 
-function moved({ moved, broken }: TargetComparison): string | false {
+export function movedRows({ moved, broken }: TargetComparison): string[][] {
   const worse = moved.filter(({ difference }) => difference < 0).slice(0, SHOWN_WORSE);
   const better = moved.filter(({ difference }) => difference > 0).slice(-SHOWN_BETTER);
   const rows = [...worse, ...better].map((scenario) => [
@@ -106,11 +117,11 @@ function moved({ moved, broken }: TargetComparison): string | false {
     broken.includes(scenario.scenario) ? paint.red("broken") : "",
   ]);
   const hidden = moved.length - rows.length;
-  const more = hidden > 0 ? paint.dim(`\n… ${grouped(hidden)} more moved; --json lists them`) : "";
-  return rows.length > 0 && table([["Moved", "Baseline", "Candidate", "Points"], ...rows], [1, 2, 3]) + more;
+  const more = hidden > 0 ? [[paint.dim(`… ${grouped(hidden)} more`)]] : [];
+  return rows.length > 0 ? [["Moved", "Baseline", "Candidate", "Points"], ...rows, ...more] : [];
 }
 
-function facts({ paired, trials, errors, p_value, detectable_drop, unpaired }: TargetComparison): string {
+export function facts({ paired, trials, errors, p_value, detectable_drop, unpaired }: TargetComparison): string[] {
   const sizes = `${grouped(trials.baseline)} trials against ${grouped(trials.candidate)}`;
   const p = p_value === null ? "" : `, one-sided p ${p_value < 0.001 ? "< 0.001" : `= ${p_value.toFixed(3)}`}`;
   const lines = [
@@ -123,7 +134,7 @@ function facts({ paired, trials, errors, p_value, detectable_drop, unpaired }: T
       return scenarios.length > 0 && `Not paired (${words}): ${oneLine(named(scenarios))}.`;
     }),
   ];
-  return lines.filter(Boolean).join("\n");
+  return lines.filter((line) => line !== false);
 }
 
 export function savingSentence({ trials_run, trials_fixed, cost_saved_usd }: Saving): string {

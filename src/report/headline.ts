@@ -1,6 +1,7 @@
 import type { Comparison } from "../core/comparison.ts";
 import type { Report, Result } from "../core/run.ts";
-import { count, grouped, percent } from "../core/text.ts";
+import { PAYERS } from "../core/spend.ts";
+import { count, dollars, grouped, percent } from "../core/text.ts";
 import { verdictWords } from "./comparison.ts";
 
 /** The verdict in a sentence, the same in every format. */
@@ -25,6 +26,13 @@ function againstBaseline({ verdict, baseline }: Comparison, results: readonly Re
   if (held.length > 0) parts.push(`${grouped(passed)} of ${grouped(held.length)} unpaired passed`);
   if (errors > 0) parts.push(`${grouped(errors)} could not be measured`);
   return parts.join(", ");
+}
+
+/** What follows the headline: the run's size, its cost and its id. */
+export function runFacts({ run, status, totals }: Report): string {
+  const metered = PAYERS.some((payer) => totals.spend[payer].calls > 0);
+  const facts = [status !== "planned" && count(totals.trials, "trial"), metered && dollars(totals.cost_usd)];
+  return [...facts.filter(Boolean), `run ${run.id}`].join(" · ");
 }
 
 /** What a reader must know before trusting the numbers. */

@@ -3,6 +3,7 @@ import type { ReviewSummary } from "../core/review.ts";
 import type { Estimate, Plan, Report, Result, RunStatus, Stop, Totals } from "../core/run.ts";
 import type { Score } from "../core/score.ts";
 import { costOf } from "../core/spend.ts";
+import type { Statistics } from "../core/statistics.ts";
 import { type Outcome, slotKey } from "../core/trial.ts";
 import { exitCodeOf } from "../verdict/report.ts";
 
@@ -28,6 +29,7 @@ export interface RunJson {
   readonly finished_at: string | null;
   readonly stop: Stop | null;
   readonly totals: Totals;
+  readonly statistics: Statistics;
   readonly estimate?: Estimate;
   readonly comparison?: Comparison;
   readonly saving?: Saving;
@@ -38,7 +40,11 @@ export interface RunJson {
 }
 
 /** `scores` are by `slotKey`. */
-export function runJson(report: Report, scores: ReadonlyMap<string, readonly Score[]>): RunJson {
+export function runJson(
+  report: Report,
+  scores: ReadonlyMap<string, readonly Score[]>,
+  statistics: Statistics,
+): RunJson {
   const { run, status, totals } = report;
   const { estimate, notes, baseline, review, ...plan } = report.plan;
   const trialJson = (outcome: Outcome): TrialJson => {
@@ -56,6 +62,7 @@ export function runJson(report: Report, scores: ReadonlyMap<string, readonly Sco
     finished_at: run.finished_at,
     stop: run.stop,
     totals,
+    statistics,
     estimate,
     comparison: report.comparison,
     saving: report.saving,

@@ -89,7 +89,13 @@ function document(groups: readonly Group[], started?: string): string {
 function countsOf(cases: readonly Case[]): Record<string, number | string> {
   const tagged = (tag: Tag): number => cases.filter(({ problem }) => problem?.tag === tag).length;
   const time = sum(cases.map(({ seconds = 0 }) => seconds)).toFixed(3);
-  return { tests: cases.length, failures: tagged("failure"), errors: tagged("error"), skipped: tagged("skipped"), time };
+  return {
+    tests: cases.length,
+    failures: tagged("failure"),
+    errors: tagged("error"),
+    skipped: tagged("skipped"),
+    time,
+  };
 }
 
 function caseElement(classname: string, { name, seconds = 0, problem }: Case): string {

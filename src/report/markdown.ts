@@ -3,7 +3,15 @@ import type { Comparison, Verdict } from "../core/comparison.ts";
 import type { Report, Result, RunStatus } from "../core/run.ts";
 import type { Statistics } from "../core/statistics.ts";
 import { grouped } from "../core/text.ts";
-import { changeRows, comparisonHeadline, facts, movedRows, pairName, savingSentence, verdictWords } from "./comparison.ts";
+import {
+  changeRows,
+  comparisonHeadline,
+  facts,
+  movedRows,
+  pairName,
+  savingSentence,
+  verdictWords,
+} from "./comparison.ts";
 import { caveats, headline, runFacts } from "./headline.ts";
 import { reasonsOf, shortfallOf, troubledResults } from "./problems.ts";
 import { findings, targetRows } from "./statistics.ts";

@@ -1,4 +1,4 @@
-import type { Measure, PassK, Ranking, Rate, Statistics, TargetStatistics } from "../core/statistics.ts";
+import type { Measure, Ranking, Rate, Statistics, TargetStatistics } from "../core/statistics.ts";
 import { count, dollars, duration, grouped, percent } from "../core/text.ts";
 import { named } from "../verdict/difference.ts";
 import { oneLine } from "./terminal.ts";
@@ -24,13 +24,16 @@ function withInterval({ rate, low, high }: Rate, name = ""): string {
   return `${share(rate)} (${name}${share(low)} to ${share(high)})`;
 }
 
-/** The largest k that every repeated scenario has. */
-function headlineK({ pass_k }: TargetStatistics): PassK | undefined {
-  return pass_k.findLast(({ k, scenarios }) => k > 1 && scenarios === pass_k[1]?.scenarios);
+/** One k for every target: the largest that most of each one's repeated scenarios reach. */
+function headlineK(targets: readonly TargetStatistics[]): number {
+  const reached = targets.map(({ pass_k }) =>
+    pass_k.findLast(({ k, scenarios }) => k > 1 && 2 * scenarios > (pass_k[1]?.scenarios ?? 0)),
+  );
+  return Math.min(...reached.flatMap((at) => at?.k ?? []));
 }
 
-function repeats(target: TargetStatistics): string | undefined {
-  const at = headlineK(target);
+function repeats(target: TargetStatistics, k: number): string | undefined {
+  const at = target.pass_k.findLast((one) => one.k > 1 && one.k <= k);
   const over = at && at.scenarios < target.scenarios ? ` over ${count(at.scenarios, "scenario")}` : "";
   return at && `pass@${at.k} ${share(at.pass_at_k)}, pass^${at.k} ${share(at.pass_hat_k)}${over}`;
 }
@@ -42,11 +45,12 @@ function coverage({ scored, errors }: TargetStatistics): string | false {
 /** A row for each of several targets, under a header. A column that nobody fills is left out. */
 export function targetRows({ targets }: Statistics): string[][] {
   if (targets.length < 2 || targets.every(({ scored }) => scored === 0)) return [];
+  const k = headlineK(targets);
   const columns: Record<string, (target: TargetStatistics) => string | false | null | undefined> = {
     Target: ({ target }) => oneLine(target, 60),
     "Pass rate (95% interval)": ({ pass_rate }) => (pass_rate ? withInterval(pass_rate) : "-"),
     "Corrected for the judge": ({ corrected_pass_rate: rate }) => rate && withInterval(rate),
-    Repeats: repeats,
+    Repeats: (target) => repeats(target, k),
     Errors: coverage,
   };
   const filled = Object.entries(columns).filter(([, cell]) => targets.some(cell));
@@ -80,7 +84,7 @@ function soleTarget(target: TargetStatistics): [string, string | false | null | 
   return [
     ["Pass rate", scored > 1 && [rate, coverage(target)].filter(Boolean).join(", ")],
     ["Corrected", corrected && `${withInterval(corrected, "95% interval ")}, allowing for the judge's mistakes`],
-    ["Repeats", repeats(target)],
+    ["Repeats", repeats(target, headlineK([target]))],
   ];
 }
 

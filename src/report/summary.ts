@@ -1,9 +1,12 @@
 import type { Estimate, Report, Result, ResultStatus, RunStatus } from "../core/run.ts";
 import { PAYERS } from "../core/spend.ts";
-import { count, dollars, duration, grouped } from "../core/text.ts";
-import { cellKey, isFinal } from "../core/trial.ts";
+import type { Statistics } from "../core/statistics.ts";
+import { dollars, duration, grouped } from "../core/text.ts";
+import { isFinal } from "../core/trial.ts";
 import { comparisonDetail, savingSentence } from "./comparison.ts";
-import { caveats, headline } from "./headline.ts";
+import { caveats, headline, runFacts } from "./headline.ts";
+import { reasonsOf, shortfallOf, troubledResults } from "./problems.ts";
+import { findings, targetRows } from "./statistics.ts";
 import { indent, oneLine, paint, paragraphs, shellWord, table } from "./terminal.ts";
 
 const SHOWN_PROBLEMS = 10;
@@ -24,52 +27,41 @@ export function statusWord(status: RunStatus): string {
 }
 
 /** A run for the terminal: what went wrong first, and the verdict last. `command` is how to call us on this history. */
-export function summary(report: Report, command: (words: string) => string): string {
+export function summary(report: Report, statistics: Statistics, command: (words: string) => string): string {
   const { plan, status, comparison, saving } = report;
   return paragraphs(
     problems(report, command),
-    plan.estimate ? estimate(plan.estimate) : comparison ? comparisonDetail(comparison) : grid(report),
-    status !== "planned" && spending(report),
+    plan.estimate ? estimate(plan.estimate) : comparison ? comparisonDetail(comparison) : table(gridRows(report)),
+    table(targetRows(statistics)),
+    figures(statistics),
+    status !== "planned" && table(spendingRows(report), [1, 2, 3, 4]),
     saving && savingSentence(saving),
-    caveats(report)
-      .map((note) => `${paint.yellow("note")} ${oneLine(note)}`)
-      .join("\n"),
+    [...caveats(report), ...statistics.notes].map((note) => `${paint.yellow("note")} ${oneLine(note)}`).join("\n"),
     [verdict(report), nextStep(report, command)].filter(Boolean).join("\n"),
   );
 }
 
-/** A paired scenario's failure is news only when it is part of a regression. Those come worst first. */
-function regressions({ results, comparison }: Report): Result[] {
-  if (comparison?.verdict !== "regressed") return [];
-  const failed = new Map(
-    results.filter(({ status }) => status === "failed").map((result) => [cellKey(result), result]),
-  );
-  return comparison.targets.flatMap(({ target, verdict, moved }) => {
-    const worse =
-      verdict === "regressed" ? moved.filter(({ difference }) => difference < 0).slice(0, SHOWN_REGRESSIONS) : [];
-    return worse.flatMap(({ scenario }) => failed.get(cellKey({ scenario, target })) ?? []);
-  });
+function figures(statistics: Statistics): string {
+  const lines = findings(statistics);
+  const width = Math.max(...lines.map(([topic]) => topic.length));
+  return lines.map(([topic, text]) => `${paint.dim(topic.padEnd(width))}  ${text}`).join("\n");
 }
 
 function problems(report: Report, command: (words: string) => string): string {
-  const { run, plan, results } = report;
-  const troubled = [
-    ...regressions(report),
-    ...results.filter(({ status, paired }) => status === "failed" && !paired),
-    ...results.filter(({ status }) => status === "error"),
-  ];
+  const { run, plan } = report;
+  const troubled = troubledResults(report, SHOWN_REGRESSIONS);
   const blocks = troubled.slice(0, SHOWN_PROBLEMS).map((result) => {
     const several = plan.targets.length > 1;
     const title = paint.bold(oneLine(result.scenario)) + (several ? ` on ${oneLine(result.target)}` : "");
-    const tally =
-      result.requested > 1 && !result.paired
-        ? paint.dim(`  ${result.successes} of ${result.requested} passed, ${result.required} needed`)
-        : "";
-    const reasons = result.trials.flatMap(({ error, reason }) =>
-      error ? `${error.kind} error: ${error.message}` : (reason ?? []),
-    );
+    const shortfall = shortfallOf(result);
+    const tally = shortfall ? paint.dim(`  ${shortfall}`) : "";
     const look = `report ${run.id} --scenario ${shellWord(result.scenario)}${several ? ` --target ${shellWord(result.target)}` : ""}`;
-    const lines = [...[...new Set(reasons)].slice(0, 3).map((reason) => oneLine(reason)), paint.dim(command(look))];
+    const lines = [
+      ...reasonsOf(result)
+        .slice(0, 3)
+        .map((reason) => oneLine(reason)),
+      paint.dim(command(look)),
+    ];
     return `${MARKS[result.status]} ${title}${tally}\n${indent(lines.join("\n"), 2)}`;
   });
   const hidden = troubled.length - blocks.length;
@@ -80,7 +72,7 @@ function problems(report: Report, command: (words: string) => string): string {
 }
 
 /** Scenarios by targets. A big run shows only the rows that need a look, and a wide one only its totals. */
-function grid({ plan, results }: Report): string {
+export function gridRows({ plan, results }: Report): string[][] {
   const width = plan.targets.length;
   const totals = plan.targets.map((_, column) => {
     const own = results.filter((_, index) => index % width === column);
@@ -88,7 +80,7 @@ function grid({ plan, results }: Report): string {
   });
   const names = plan.targets.map(({ name }) => oneLine(name, 60));
   if (width > SHOWN_COLUMNS)
-    return table([["Target", "Passed"], ...names.map((name, column) => [name, totals[column] ?? ""])]);
+    return [["Target", "Passed"], ...names.map((name, column) => [name, totals[column] ?? ""])];
 
   const rows = plan.scenarios.map((scenario, row) => ({
     scenario,
@@ -107,12 +99,12 @@ function grid({ plan, results }: Report): string {
     return [oneLine(scenario.id, 60), ...cells.map(cell), paint.dim(labels.filter(Boolean).join(", "))];
   });
   const hidden = rows.length - shown.length;
-  return table([
+  return [
     ["Scenario", ...names],
     ...shown,
     ...(hidden > 0 && shown.length > 0 ? [[paint.dim(`… ${grouped(hidden)} more`)]] : []),
     ...(hidden > 0 || width > 1 ? [[paint.bold("Passed"), ...totals]] : []),
-  ]);
+  ];
 }
 
 function cell({ status, successes, trials, median }: Result): string {
@@ -121,7 +113,7 @@ function cell({ status, successes, trials, median }: Result): string {
   return `${MARKS[status]} ${successes}/${trials.length}  ${paint.dim(median?.toFixed(2) ?? "")}`;
 }
 
-function spending({ plan, totals }: Report): string | false {
+export function spendingRows({ plan, totals }: Report): string[][] {
   const rows = PAYERS.flatMap((payer) => {
     const { calls, input_tokens, output_tokens, cost_usd, latency_ms } = totals.spend[payer];
     if (payer === "target" ? plan.scenarios.every(({ fixture }) => fixture) : calls === 0) return [];
@@ -139,9 +131,7 @@ function spending({ plan, totals }: Report): string | false {
       ],
     ];
   });
-  return (
-    rows.length > 0 && table([["Spend", "Calls", "Tokens in", "Tokens out", "Cost", "Latency"], ...rows], [1, 2, 3, 4])
-  );
+  return rows.length > 0 ? [["Spend", "Calls", "Tokens in", "Tokens out", "Cost", "Latency"], ...rows] : [];
 }
 
 function estimate({ target_calls, judge_calls, target_cost_usd, judge_cost_usd, assumes }: Estimate): string {
@@ -154,15 +144,9 @@ function estimate({ target_calls, judge_calls, target_cost_usd, judge_cost_usd, 
 }
 
 function verdict(report: Report): string {
-  const { run, status, totals } = report;
-  const metered = PAYERS.some((payer) => totals.spend[payer].calls > 0);
-  const facts = [
-    status !== "planned" && count(totals.trials, "trial"),
-    metered && dollars(totals.cost_usd),
-    `run ${run.id}`,
-  ];
+  const { status } = report;
   const word = paint.bold(statusWord(status).replace(status, status.toUpperCase()));
-  return `${word}  ${oneLine(headline(report))}  ${paint.dim(facts.filter(Boolean).join(" · "))}`;
+  return `${word}  ${oneLine(headline(report))}  ${paint.dim(runFacts(report))}`;
 }
 
 function nextStep({ run, status, results }: Report, command: (words: string) => string): string | false {

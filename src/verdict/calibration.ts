@@ -17,7 +17,9 @@ export function agreementOf(judge: string, items: readonly Verdicts[], left_out:
   const accuracy = (label: boolean): Accuracy | null => {
     const own = items.filter((item) => item.label === label);
     const agreed = own.filter((item) => item.judge === label).length;
-    return own.length > 0 ? { rate: agreed / own.length, ...wilson(agreed, own.length), agreed, items: own.length } : null;
+    return own.length > 0
+      ? { rate: agreed / own.length, ...wilson(agreed, own.length), agreed, items: own.length }
+      : null;
   };
   const rates = { tpr: accuracy(true), tnr: accuracy(false) };
   const disagreements = items.filter((item) => item.judge !== item.label);
@@ -89,7 +91,10 @@ export function calibratedStatistics(report: Report, scores: Scores, calibration
     return refusal(`on ${count(calibration.items, "label")} the judge is not clearly better than chance`);
   }
   const corrected = columnsOf(report).map((column) => correctedPassRate(column, scores, talliesOf(calibration)));
-  return { ...raw, targets: raw.targets.map((target, at) => ({ ...target, corrected_pass_rate: corrected[at] ?? null })) };
+  return {
+    ...raw,
+    targets: raw.targets.map((target, at) => ({ ...target, corrected_pass_rate: corrected[at] ?? null })),
+  };
 }
 
 /** Only the trials that the judge decided are corrected. One that code failed stays failed. */

@@ -1,5 +1,5 @@
 import type { Declaration } from "../declare.ts";
-import { METRIC_OPTION, withHistory, withLimits, withSelection } from "../flags.ts";
+import { METRIC_OPTION, withFiles, withHistory, withLimits, withSelection } from "../flags.ts";
 
 export const COMPARE_COMMANDS: readonly Declaration[] = [
   {
@@ -18,7 +18,7 @@ export const COMPARE_COMMANDS: readonly Declaration[] = [
     description: "tell whether a candidate is worse than a base, or only differs by chance",
     examples: ["compare nightly latest", "compare latest:gpt latest:qwen", "compare before.csv after.csv"],
     takes: (command) =>
-      withHistory(command)
+      withFiles(withHistory(command), ["junit", "markdown"])
         .argument("<base>", "a run, a baseline, a saved --json file or a CSV; :NAME picks a target")
         .argument("<candidate>", "the same")
         .option(...METRIC_OPTION),

@@ -1,5 +1,6 @@
+import { Option } from "commander";
 import type { Declaration } from "../declare.ts";
-import { positive, RUN_ARGUMENT, withHistory, withReport } from "../flags.ts";
+import { FILE_FORMATS, positive, RUN_ARGUMENT, withHistory, withReport } from "../flags.ts";
 
 export const HISTORY_COMMANDS: readonly Declaration[] = [
   {
@@ -12,9 +13,14 @@ export const HISTORY_COMMANDS: readonly Declaration[] = [
   {
     name: "report",
     description: "print a stored run again, or one scenario's trials in full",
-    examples: ["report", "report 3f2a --scenario refund", "report nightly --json"],
+    examples: ["report", "report 3f2a --scenario refund", "report nightly --format matrix > score-matrix.json"],
     takes: (command) =>
       withReport(command.argument(...RUN_ARGUMENT))
+        .addOption(
+          new Option("--format <name>", "print it in this format")
+            .choices(["json", ...Object.keys(FILE_FORMATS)])
+            .conflicts(["json", "scenario"]),
+        )
         .option("--scenario <id>", "show this scenario's transcripts and scores")
         .option("--target <name>", "with --scenario: on this target only"),
     load: async () => (await import("../report.ts")).report,

@@ -1,3 +1,4 @@
+import { Option } from "commander";
 import type { Declaration } from "../declare.ts";
 import { METRIC_OPTION, names, RUN_ARGUMENT, share, withLimits, withReport, withSelection } from "../flags.ts";
 
@@ -20,7 +21,9 @@ export const RUN_COMMANDS: readonly Declaration[] = [
         .option(...METRIC_OPTION)
         .option("--early-stop", "skip repeats that cannot change a scenario's verdict")
         .option("--distributed", "have workers run the trials; needs a Postgres history")
-        .option("--label <name>", "a name to find this run by"),
+        .option("--label <name>", "a name to find this run by")
+        .addOption(new Option("--watch", "after each edit, run what it changed").conflicts("json"))
+        .addOption(new Option("--watched").hideHelp()),
     load: async () => (await import("../run.ts")).run,
   },
   {
