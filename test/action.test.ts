@@ -21,7 +21,8 @@ scenarios:
 
 /** Runs a step's script as the runner does: under `bash -eo pipefail`, with its `env` filled from the inputs. */
 function runStep(app, step, given = {}, actionPath = packageFile()) {
-  const fill = (text) => text.replace(/\$\{\{ inputs\.(\S+) \}\}/, (_, name) => given[name] ?? action.inputs[name].default ?? "");
+  const fill = (text) =>
+    text.replace(/\$\{\{ inputs\.(\S+) \}\}/, (_, name) => given[name] ?? action.inputs[name].default ?? "");
   const env = {
     PATH: process.env.PATH,
     HOME: app.folder,
@@ -32,7 +33,11 @@ function runStep(app, step, given = {}, actionPath = packageFile()) {
     ...Object.fromEntries(Object.entries(step.env ?? {}).map(([name, value]) => [name, fill(value)])),
   };
   const cwd = app.path(fill(step["working-directory"] ?? "."));
-  return spawnSync("bash", ["--noprofile", "--norc", "-eo", "pipefail", "-c", step.run], { cwd, env, encoding: "utf8" });
+  return spawnSync("bash", ["--noprofile", "--norc", "-eo", "pipefail", "-c", step.run], {
+    cwd,
+    env,
+    encoding: "utf8",
+  });
 }
 
 test("the action builds its own checkout, runs the suite, and passes on the exit code with the reports", () => {

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { project } from "./support/cli.ts";
 import { judgedProject, verdict } from "./support/judged.ts";
 
-const numberIn = (request) => Number(/\bq(\d+)/.exec(JSON.stringify(request.body.messages))[1]);
+const numberIn = (request) => Number(/q(\d+)\b/.exec(JSON.stringify(request.body.messages))[1]);
 
 /** The judge passes s1 to s20 and fails s21 to s40. A gate fails s41 to s50. */
 async function judgedRun() {
@@ -13,7 +13,8 @@ async function judgedRun() {
     (request) => (numberIn(request) > 40 ? "bad" : "fine"),
     (request) => verdict(Number(numberIn(request) <= 20)),
   );
-  const [header, ...rows] = (await made.app.run(["run", "--csv", "r.csv"]), made.app.read("r.csv")).trim().split("\n");
+  await made.app.run(["run", "--csv", "r.csv"]);
+  const [header, ...rows] = made.app.read("r.csv").trim().split("\n");
   const label = (good) => {
     const labelled = rows.map((row, index) => `${row},${good(index + 1) ? "Pass" : "fail"}`);
     made.app.write({ "labels.csv": [`${header},label`, ...labelled].join("\n") });
@@ -62,7 +63,9 @@ test("a judge no better than chance corrects nothing, whatever an earlier calibr
 
 test("paired labels correct reports only once they are tied to a run", async () => {
   const { app } = await judgedRun();
-  app.write({ "pairs.csv": `Human;Judge\r\n${"1;1\r\n".repeat(20)}${"yes;no\r\n".repeat(5)}${"0;0\r\n".repeat(15)}1;\r\n` });
+  app.write({
+    "pairs.csv": `Human;Judge\r\n${"1;1\r\n".repeat(20)}${"yes;no\r\n".repeat(5)}${"0;0\r\n".repeat(15)}1;\r\n`,
+  });
   expect((await app.run(["calibrate", "pairs.csv"])).stdout).toMatch(/40 +0\.75 .*Left out 1 item/s);
   expect((await statistics(app, "report")).targets[0].corrected_pass_rate).toBeNull();
   await app.run(["calibrate", "pairs.csv", "--run", "latest"]);
@@ -87,6 +90,9 @@ test("a faulty table is refused with its line, and stores no label", async () =>
 
 test("GPT-4's kappa on LLMBar is 0.66", async ({ skip }) => {
   skip(!process.env.FAIRTRIAL_CORPUS, "FAIRTRIAL_CORPUS is not set");
-  const { stdout } = await project().run(["calibrate", join(process.env.FAIRTRIAL_CORPUS, "outcomes/llmbar_judges.csv")]);
+  const { stdout } = await project().run([
+    "calibrate",
+    join(process.env.FAIRTRIAL_CORPUS, "outcomes/llmbar_judges.csv"),
+  ]);
   expect(stdout).toMatch(/GPT-4 +419 +0\.66 \(.*?\) +0\.85 \(.*?\) +0\.81 /);
 });

@@ -19,13 +19,20 @@ export default ({ scenario }) => {
 };`;
 
 function watching(files = {}) {
-  const app = project({ "fairtrial.yaml": SUITE, "agent.mjs": AGENT, "word.mjs": 'export const word = "ok";', ...files });
+  const app = project({
+    "fairtrial.yaml": SUITE,
+    "agent.mjs": AGENT,
+    "word.mjs": 'export const word = "ok";',
+    ...files,
+  });
   const running = app.start(["run", "--watch", "--concurrency", "1", "--markdown", "report.md"]);
   let [rests, read] = [0, 0];
   /** Waits until the watcher next rests, and gives the calls made since it last did. */
   const calls = async () => {
     rests++;
-    await vi.waitFor(() => expect(running.output.stderr.split("Watching")).toHaveLength(rests + 1), { timeout: 20_000 });
+    await vi.waitFor(() => expect(running.output.stderr.split("Watching")).toHaveLength(rests + 1), {
+      timeout: 20_000,
+    });
     const fresh = app.read("calls.txt").slice(read);
     read += fresh.length;
     return fresh.trim();

@@ -22,8 +22,6 @@ export class Edits {
   readonly #outputs: ReadonlySet<string>;
   /** Files that the suite names. An edit to one always counts. */
   #named: ReadonlySet<string> = new Set();
-  /** Files that a run has written. */
-  readonly #written = new Set<string>();
   /** Those that changed during the previous run, or just after it. */
   #suspects: ReadonlySet<string> = new Set();
   #seen: Snapshot;
@@ -49,21 +47,29 @@ export class Edits {
     return this.#named.has(path);
   }
 
-  /** Call it when a run ends. Resolves with the next edited files, which may have been saved during that run. */
-  async next(onIdle: () => void, signal: AbortSignal): Promise<string[]> {
-    const [before, ended, suspects] = [this.#seen, performance.now(), new Set<string>()];
+  /**
+   * Call it when a run ends. Resolves with the next edited files, which may have been saved during that run.
+   * `onRest` hears which files are taken for that run's own, and again when there are more.
+   */
+  async next(onRest: (written: string[]) => void, signal: AbortSignal): Promise<string[]> {
+    const [before, ended] = [this.#seen, performance.now()];
+    const [suspects, written] = [new Set<string>(), new Set<string>()];
     const edited = (path: string, duringRun: boolean): boolean => {
-      if (this.#named.has(path)) return true;
       const source = CODE.test(path) || YAML.test(path);
-      if (!duringRun && (source || performance.now() - ended > AFTERMATH_MS)) return source || !this.#written.has(path);
-      suspects.add(path);
-      // Somebody may save a source file during one run. A new file, or one that every run changes, is the agent's.
-      if (this.#suspects.has(path) || (duringRun && !(source && before.has(path)))) this.#written.add(path);
-      return !this.#written.has(path);
+      if (this.#named.has(path) || (source && !duringRun)) return true;
+      if (duringRun || performance.now() - ended < AFTERMATH_MS) {
+        suspects.add(path);
+        // Somebody may save a source file during one run. A new file, or one that every run changes, is the agent's.
+        if (this.#suspects.has(path) || (duringRun && !(source && before.has(path)))) written.add(path);
+      }
+      return !written.has(path);
     };
     let edits = (await this.#poll(signal)).filter((path) => edited(path, true));
-    if (edits.length === 0) onIdle();
-    while (edits.length === 0) edits = (await this.#poll(signal)).filter((path) => edited(path, false));
+    for (let told = -1; edits.length === 0; ) {
+      if (written.size > told) onRest([...written]);
+      told = written.size;
+      edits = (await this.#poll(signal)).filter((path) => edited(path, false));
+    }
     // A save may touch several files.
     edits.push(...(await this.#poll(signal)).filter((path) => edited(path, false)));
     this.#suspects = suspects;

@@ -24,6 +24,15 @@ function say(text: string): void {
   process.stderr.write(`\n${paint.dim(oneLine(text))}\n`);
 }
 
+function namesOf(paths: readonly string[]): string {
+  return named(paths.map((path) => relative(".", path)));
+}
+
+function rest(written: readonly string[]): void {
+  const except = written.length > 0 ? `, except to what the run seems to write (${namesOf(written)})` : "";
+  say(`Watching for changes${except}. Ctrl-C stops.`);
+}
+
 /** Runs until it is interrupted. Each run is a new process, which is the only sure way to load edited code afresh. */
 export async function watch(flags: FileFlags): Promise<number> {
   const outputs = filesAsked(flags).map(([, path]) => resolve(path));
@@ -47,10 +56,10 @@ export async function watch(flags: FileFlags): Promise<number> {
       });
       const [code] = await once(child, "close");
       if (code !== REFUSED) previous = loaded;
-      const edited = await edits.next(() => say("Watching for changes. Ctrl-C stops."), stop.signal);
+      const edited = await edits.next(rest, stop.signal);
       // Fingerprints tell what an edit to the suite touched. Any other file may be part of the agent.
       if (edited.some((path) => CODE.test(path) || !edits.names(path))) previous = undefined;
-      say(`Changed: ${named(edited.map((path) => relative(".", path)))}`);
+      say(`Changed: ${namesOf(edited)}`);
     }
   } catch (error) {
     if (stop.signal.aborted) return 130;

@@ -15,7 +15,10 @@ test("repeats of one scenario do not narrow the interval as new scenarios would"
 
 test("an error is in no rate, and keeps its scenario off the ceiling and the floor", () => {
   const { targets, ceiling, floor } = statisticsOf(
-    reportFrom({ a: { easy: "pp", hard: "ff", cut: "pe", lost: "e" }, b: { easy: "pp", hard: "ff", cut: "pp", lost: "f" } }),
+    reportFrom({
+      a: { easy: "pp", hard: "ff", cut: "pe", lost: "e" },
+      b: { easy: "pp", hard: "ff", cut: "pp", lost: "f" },
+    }),
   );
   expect(targets[0]).toMatchObject({ scenarios: 3, scored: 5, errors: 2, pass_rate: { rate: 2 / 3 }, flaky: [] });
   expect(targets[0].pass_k[1]).toMatchObject({ k: 2, pass_hat_k: 0.5, scenarios: 2 });
@@ -67,7 +70,10 @@ test("the corrected interval covers the true rate when gates decide some trials 
     const report = reportFrom({ bot: scenariosOf(200, (n) => (gated[n] && judgeSays(random() < 0.8) ? "p" : "f")) });
     const judge = { model: "judge", rubric: "rubric" };
     const scores = new Map(
-      report.results.map(({ trials: [trial] }, n) => [slotKey(trial), [gated[n] ? { passed: trial.success, judge } : {}]]),
+      report.results.map(({ trials: [trial] }, n) => [
+        slotKey(trial),
+        [gated[n] ? { passed: trial.success, judge } : {}],
+      ]),
     );
     const labels = Array.from({ length: 100 }, (_, n) => ({ item: "", label: n < 50, judge: judgeSays(n < 50) }));
     const calibration = { ...agreementOf("judge", labels, {}), grading: gradingOf(report.plan, scores) };

@@ -18,7 +18,8 @@ export function reportFrom(targets: Record<string, Record<string, string>>, adju
         const blank = { partial: false, cause: null, reason: null, error: null, latency_ms: null, spend: EMPTY_BILL };
         const outcome = { scenario, target, trial: index + 1, ...blank, ...ENDINGS[ending] };
         const { cost, ...changes } = adjust(outcome);
-        const spend = cost === undefined ? EMPTY_BILL : { ...EMPTY_BILL, target: { ...NO_SPEND, calls: 1, cost_usd: cost } };
+        const spend =
+          cost === undefined ? EMPTY_BILL : { ...EMPTY_BILL, target: { ...NO_SPEND, calls: 1, cost_usd: cost } };
         return { ...outcome, ...changes, spend };
       }),
     ),
