@@ -11,7 +11,8 @@ import { loadSuite } from "../suite/load.ts";
 import { loadDataset } from "../suite/review/select.ts";
 import { print, printJson, reserveStdout } from "./output.ts";
 import { present } from "./report.ts";
-import { loadFrom, type RunFlags, watched } from "./run.ts";
+import { checkReportFiles } from "./report-files.ts";
+import { loaderFor, type RunFlags, watched } from "./run.ts";
 
 interface ReviewFlags extends RunFlags, ReviewSelection {
   readonly ids?: string[];
@@ -60,6 +61,7 @@ export async function run(flags: ReviewFlags): Promise<number> {
   reserveStdout();
   const settings = settingsOf(flags);
   const suite = await loadSuite(settings);
+  checkReportFiles(flags, [...suite.files, flags.dataset, flags.findings]);
   return withStore(flags, async (store) =>
     present(await watched(store, (context) => startRun(suite, settings, context)), store, flags),
   );
@@ -79,6 +81,6 @@ export async function score(reference: string | undefined, flags: ReviewFlags): 
     if (!settings.review) throw new UsageError(`Run ${id} is not a review run. Name one, or give --findings FILE.`);
     const given = settingsOf(flags);
     const changes = { ...given, review: { ...settings.review, ...given.review } };
-    return present(await watched(store, (context) => rescoreRun(id, changes, loadFrom, context)), store, flags);
+    return present(await watched(store, (context) => rescoreRun(id, changes, loaderFor(flags), context)), store, flags);
   });
 }
