@@ -61,6 +61,15 @@ test("the watcher reruns an edited scenario alone, and everything when the agent
   expect((await running.exited).code).toBe(130);
 }, 90_000);
 
+test("an interrupt during a watched run stops the run in good order, and then the watcher", async () => {
+  const agent = `export default () => { console.error("called"); return new Promise((done) => setTimeout(done, 60_000)); };`;
+  const { app, running } = watching({ "agent.mjs": agent });
+  await vi.waitFor(() => expect(running.output.stderr).toContain("called"), { timeout: 20_000 });
+  running.child.kill("SIGINT");
+  expect(await running.exited).toMatchObject({ code: 130, stdout: expect.stringContaining("INTERRUPTED") });
+  expect((await app.json(["report"])).json.stop.cause).toBe("interrupted");
+}, 60_000);
+
 test("the watcher comes to rest when the agent rewrites a source file on every run", async () => {
   const agent = AGENT.replace('"made-" + Math.random() + ".py", ""', '"solution.py", String(Math.random())');
   const { app, calls } = watching({ "agent.mjs": agent, "solution.py": "" });

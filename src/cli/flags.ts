@@ -11,7 +11,7 @@ function numberWhere(holds: (value: number) => boolean, expected: string): (text
 
 export const positive = numberWhere((value) => Number.isInteger(value) && value > 0, "a whole number from 1 up");
 export const whole = numberWhere((value) => Number.isInteger(value) && value >= 0, "a whole number");
-export const amount = numberWhere((value) => value > 0, "an amount of dollars above 0, such as 2.50");
+const amount = numberWhere((value) => value > 0, "an amount of dollars above 0, such as 2.50");
 export const minutes = numberWhere((value) => value > 0 && value <= 1440, "a number of minutes, up to 1440");
 const fraction = numberWhere((value) => value >= 0 && value <= 1, "a share from 0 to 1, such as 0.9, or 90%");
 

@@ -14,6 +14,7 @@ import {
 } from "./comparison.ts";
 import { caveats, headline, runFacts } from "./headline.ts";
 import { reasonsOf, shortfallOf, troubledResults } from "./problems.ts";
+import { reviewTables } from "./review.ts";
 import { findings, targetRows } from "./statistics.ts";
 import { gridRows, spendingRows } from "./summary.ts";
 import { oneLine } from "./terminal.ts";
@@ -39,7 +40,7 @@ type Block = string | false | undefined;
 
 /** A run as a pull request's comment. */
 export function runMarkdown(report: Report, statistics: Statistics): string {
-  const { status, comparison, saving } = report;
+  const { status, comparison, saving, review } = report;
   const ran = status !== "planned";
   return fitted([
     `## ${signOf(status)} Fairtrial: ${status}`,
@@ -47,10 +48,9 @@ export function runMarkdown(report: Report, statistics: Statistics): string {
     bullets([...caveats(report), ...statistics.notes].map(inert)),
     ...(comparison ? comparisonBlocks(comparison) : []),
     saving && savingSentence(saving),
-    table(targetRows(statistics)),
-    bullets(findings(statistics).map(([topic, text]) => `**${topic}:** ${inert(text)}`)),
+    ...(review ? reviewTables(review).map(table) : statisticsBlocks(statistics)),
     ...problems(report),
-    ran && !comparison && folded("Results", table(gridRows(report))),
+    ran && !comparison && !review && folded("Results", table(gridRows(report))),
     ran && folded("Spend", table(spendingRows(report))),
   ]);
 }
@@ -67,6 +67,11 @@ export function comparisonMarkdown(comparison: Comparison): string {
 
 function signOf(status: keyof typeof SIGNS): string {
   return SIGNS[status] ?? "⚠️";
+}
+
+function statisticsBlocks(statistics: Statistics): Block[] {
+  const lines = findings(statistics).map(([topic, text]) => `**${topic}:** ${inert(text)}`);
+  return [table(targetRows(statistics)), bullets(lines)];
 }
 
 function comparisonBlocks({ targets, metric }: Comparison): Block[] {

@@ -16,8 +16,8 @@ const COLUMNS = {
   target: ["target"],
   trial: ["trial"],
 };
-const PASS = /^(?:1(?:[.,]0+)?|true|pass(?:ed)?|y(?:es)?)$/i;
-const FAIL = /^(?:0(?:[.,]0+)?|false|fail(?:ed)?|no?)$/i;
+const PASS = /^(?:true|pass(?:ed)?|y(?:es)?)$/i;
+const FAIL = /^(?:false|fail(?:ed)?|no?)$/i;
 
 type Field = keyof typeof COLUMNS;
 
@@ -39,7 +39,9 @@ function textIn(table: Table, row: Row, field: Field): string {
 function passIn(table: Table, row: Row, field: "label" | "verdict"): boolean | undefined {
   const text = textIn(table, row, field);
   if (text === "") return undefined;
-  if (PASS.test(text) || FAIL.test(text)) return PASS.test(text);
+  const number = Number(text.replace(",", "."));
+  if (number === 1 || PASS.test(text)) return true;
+  if (number === 0 || FAIL.test(text)) return false;
   throw new UsageError(
     `${table.placeOf(row)}: ${columnOf(table, field)} is ${quote(text, 40)}. Write pass or fail, 1 or 0, or nothing.`,
   );
