@@ -48,7 +48,7 @@ export function runMarkdown(report: Report, statistics: Statistics): string {
     bullets([...caveats(report), ...statistics.notes].map(inert)),
     ...(comparison ? comparisonBlocks(comparison) : []),
     saving && savingSentence(saving),
-    ...(review ? reviewTables(review).map(table) : statisticsBlocks(statistics)),
+    ...(review ? reviewTables(review).map(table) : statisticsBlocks(report, statistics)),
     ...problems(report),
     ran && !comparison && !review && folded("Results", table(gridRows(report))),
     ran && folded("Spend", table(spendingRows(report))),
@@ -69,8 +69,8 @@ function signOf(status: keyof typeof SIGNS): string {
   return SIGNS[status] ?? "⚠️";
 }
 
-function statisticsBlocks(statistics: Statistics): Block[] {
-  const lines = findings(statistics).map(([topic, text]) => `**${topic}:** ${inert(text)}`);
+function statisticsBlocks(report: Report, statistics: Statistics): Block[] {
+  const lines = findings(statistics, report).map(([topic, text]) => `**${topic}:** ${inert(text)}`);
   return [table(targetRows(statistics)), bullets(lines)];
 }
 

@@ -1,3 +1,4 @@
+import type { Report } from "../core/run.ts";
 import type { Measure, Ranking, Rate, Statistics, TargetStatistics } from "../core/statistics.ts";
 import { count, dollars, duration, grouped, percent } from "../core/text.ts";
 import { named } from "../verdict/difference.ts";
@@ -58,7 +59,7 @@ export function targetRows({ targets }: Statistics): string[][] {
 }
 
 /** What the statistics have to say besides `targetRows`. A topic with nothing to say is left out. */
-export function findings(statistics: Statistics): Finding[] {
+export function findings(statistics: Statistics, { comparison }: Report): Finding[] {
   const { targets, rankings, ceiling, floor } = statistics;
   const sole = targets.length === 1 ? targets[0] : undefined;
   const scenarios = Math.max(...targets.map((target) => target.scenarios));
@@ -66,7 +67,8 @@ export function findings(statistics: Statistics): Finding[] {
   const list = (ids: readonly string[], what: string): string | false =>
     ids.length > 0 && (ids.length > 5 ? `${count(ids.length, "scenario")} ${what}` : `${named(ids)} ${what}`);
   const lines: (readonly [string, string | false | null | undefined])[] = [
-    ...(sole ? soleTarget(sole) : []),
+    // A comparison gives a pass rate of its own, over only the trials that it paired.
+    ...(sole ? soleTarget(sole, comparison ? "Pass rate, all trials" : "Pass rate") : []),
     ...rankings.map((ranking) => [MEASURES[ranking.by].topic, order(ranking, scenarios)] as const),
     ["Failures", failures(targets)],
     ["Flaky", named(flaky)],
@@ -77,12 +79,12 @@ export function findings(statistics: Statistics): Finding[] {
   return lines.flatMap(([topic, text]): Finding[] => (text ? [[topic, oneLine(text, 800)]] : []));
 }
 
-function soleTarget(target: TargetStatistics): [string, string | false | null | undefined][] {
+function soleTarget(target: TargetStatistics, title: string): [string, string | false | null | undefined][] {
   const { pass_rate, corrected_pass_rate: corrected, scenarios, scored } = target;
   // One scenario says nothing about others, so it has no interval.
   const rate = pass_rate && (scenarios > 1 ? withInterval(pass_rate, "95% interval ") : share(pass_rate.rate));
   return [
-    ["Pass rate", scored > 1 && [rate, coverage(target)].filter(Boolean).join(", ")],
+    [title, scored > 1 && [rate, coverage(target)].filter(Boolean).join(", ")],
     ["Corrected", corrected && `${withInterval(corrected, "95% interval ")}, allowing for the judge's mistakes`],
     ["Repeats", repeats(target, headlineK([target]))],
   ];

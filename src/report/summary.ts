@@ -33,7 +33,7 @@ export function summary(report: Report, statistics: Statistics, command: (words:
     problems(report, command),
     plan.estimate ? estimate(plan.estimate) : comparison ? comparisonDetail(comparison) : table(gridRows(report)),
     table(targetRows(statistics)),
-    figures(statistics),
+    figures(report, statistics),
     status !== "planned" && table(spendingRows(report), [1, 2, 3, 4]),
     saving && savingSentence(saving),
     [...caveats(report), ...statistics.notes].map((note) => `${paint.yellow("note")} ${oneLine(note)}`).join("\n"),
@@ -41,8 +41,8 @@ export function summary(report: Report, statistics: Statistics, command: (words:
   );
 }
 
-function figures(statistics: Statistics): string {
-  const lines = findings(statistics);
+function figures(report: Report, statistics: Statistics): string {
+  const lines = findings(statistics, report);
   const width = Math.max(...lines.map(([topic]) => topic.length));
   return lines.map(([topic, text]) => `${paint.dim(topic.padEnd(width))}  ${text}`).join("\n");
 }
