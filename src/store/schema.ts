@@ -61,7 +61,9 @@ export interface Tables {
   /** People's pass or fail for a trial. */
   labels: SlotColumns & { passed: Flag; labelled_at: string };
   calibrations: { made_at: string; calibration: Json };
-  presets: { name: string; definition: Json; seeded: Flag; deleted: Flag };
+  presets: { name: string; definition: Json; deleted: Flag };
+  /** A finished run as the dashboard draws it. It is rebuilt from the trials when it is missing. */
+  overviews: { run_id: string; finished_at: string; overview: Json; grid: Json };
 }
 
 export type Database = Kysely<Tables>;
@@ -155,8 +157,14 @@ async function createSharedTables(db: Database): Promise<void> {
     .createTable("presets")
     .addColumn("name", "text", (column) => column.primaryKey())
     .addColumn("definition", "text", required)
-    .addColumn("seeded", "integer", required)
     .addColumn("deleted", "integer", required)
+    .execute();
+  await db.schema
+    .createTable("overviews")
+    .addColumn("run_id", "text", (column) => column.primaryKey())
+    .addColumn("finished_at", "text", required)
+    .addColumn("overview", "text", required)
+    .addColumn("grid", "text", required)
     .execute();
 }
 
