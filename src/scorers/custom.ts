@@ -3,13 +3,14 @@ import { z } from "zod";
 import { Fault, messageOf, UsageError } from "../core/errors.ts";
 import { localFile } from "../core/files.ts";
 import { isRecord } from "../core/json.ts";
+import { interpreter, pythonFunction } from "../core/python.ts";
 import type { Score } from "../core/score.ts";
 import type { Check, ScoreContext } from "../core/scorer.ts";
 import { quote } from "../core/text.ts";
 import { repliesOf, type Transcript, toolUsesOf } from "../core/transcript.ts";
 import { reaches } from "../math/average.ts";
 import { importModule } from "../system/modules.ts";
-import { connectPython, interpreter, type PythonCall, pythonFunction } from "../system/python.ts";
+import { connectPython, type PythonCall } from "../system/python.ts";
 import type { CustomResult, ScoreFunction, ScorerDefinition } from "./define.ts";
 import { chosen, nonBlank, settings, share } from "./schema.ts";
 

@@ -48,7 +48,7 @@ export function suiteJsonSchema(): Record<string, unknown> {
     personas: z.union([z.array(map), z.record(z.string(), personaSchema)]).optional(),
     scenarios: z.array(scenarioSchema).optional(),
   });
-  const schema = z.toJSONSchema(file, { io: "input", target: "draft-7", unrepresentable: "any" });
+  const schema = z.toJSONSchema(file, { io: "input", target: "draft-7", unrepresentable: "any", reused: "ref" });
   const whole = JSON.parse(JSON.stringify(schema), allowTemplates);
   return { ...whole, title: "Fairtrial suite", patternProperties: { "^x-": {} } };
 }

@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { interpreter, pythonFunction } from "../core/python.ts";
 import type { SessionContext, Transport } from "../core/target.ts";
 import { renderEnv, scalar } from "../system/command-line.ts";
-import { importPython, interpreter, pythonFunction, startPython } from "../system/python.ts";
+import { importPython, startPython } from "../system/python.ts";
 import { type Worker, WorkerPool } from "../system/worker.ts";
 import { keepAliveSchema, protocolTarget } from "./protocol.ts";
 import { ALL_EVIDENCE } from "./reply.ts";

@@ -11,7 +11,7 @@ import type { Message, TranscriptEvent } from "../../src/core/transcript.ts";
 import { packageFile } from "../../src/system/package.ts";
 import { TRANSPORTS } from "../../src/targets/index.ts";
 
-export const AGENTS = packageFile("test", "fixtures", "agents");
+const AGENTS = packageFile("test", "fixtures", "agents");
 
 /** The first key of `entry` names the transport. The target and its sessions end with the test. */
 export async function startTarget(entry: object, setting: Partial<TargetSetting> = {}) {
