@@ -3,11 +3,13 @@ import type { Report, Result } from "../core/run.ts";
 import { PAYERS } from "../core/spend.ts";
 import { count, dollars, grouped, percent } from "../core/text.ts";
 import { verdictWords } from "./comparison.ts";
+import { reviewCaveats, reviewHeadline } from "./review.ts";
 
 /** The verdict in a sentence, the same in every format. */
-export function headline({ run, plan, status, totals, results, comparison }: Report): string {
+export function headline({ run, plan, status, totals, results, comparison, review }: Report): string {
   if (status === "planned") return `${count(plan.estimate?.trials ?? 0, "trial")} would run; nothing was called`;
   const { passed, failed, error, skipped } = totals.results;
+  if (review) return reviewHeadline(review);
   if (comparison) return againstBaseline(comparison, results);
   const noun = plan.targets.length > 1 ? "result" : "scenario";
   const parts = [`${grouped(passed)} of ${count(passed + failed + error + skipped, noun)} passed`];
@@ -36,8 +38,9 @@ export function runFacts({ run, status, totals }: Report): string {
 }
 
 /** What a reader must know before trusting the numbers. */
-export function caveats({ run, plan, status, totals, results, comparison }: Report): string[] {
-  const notes = [...plan.notes, ...(comparison?.notes ?? [])];
+export function caveats(report: Report): string[] {
+  const { run, plan, status, totals, results, comparison } = report;
+  const notes = [...plan.notes, ...(comparison?.notes ?? []), ...reviewCaveats(report)];
   const skips = new Map<string, number>();
   for (const { skip } of results) if (skip) skips.set(skip, (skips.get(skip) ?? 0) + 1);
   if (status !== "planned" && status !== "running") {

@@ -86,7 +86,7 @@ export function reviewHeadline(review: ReviewSummary): string {
 }
 
 /** What a reader must know before setting these figures beside published ones. */
-export function reviewCaveats({ review, plan }: Report): string[] {
+export function reviewCaveats({ review, plan, run }: Report): string[] {
   if (!review || review.reviewed === 0) return [];
   const { matching, judge_prompt, generated, expected, line_matches, semantic_matches, without_lines, unmetered } =
     review;
@@ -98,8 +98,8 @@ export function reviewCaveats({ review, plan }: Report): string[] {
     without_lines > 0 &&
       `Findings with no line, which are near every reference in their file: ${grouped(without_lines)}.`,
     unmetered > 0 &&
-      review.input_tokens > 0 &&
-      `The reviewer reported no usage for ${count(unmetered, "pull request")}, so it spent more than is shown.`,
+      (review.input_tokens > 0 || (run.settings.maxCostUsd !== undefined && review.median_latency_ms !== null)) &&
+      `The reviewer reported no usage for ${count(unmetered, "pull request")}, which neither the cost nor a spend cap includes.`,
   ];
   return notes.flatMap((note) => note || []);
 }

@@ -6,6 +6,7 @@ import { isFinal } from "../core/trial.ts";
 import { comparisonDetail, savingSentence } from "./comparison.ts";
 import { caveats, headline, runFacts } from "./headline.ts";
 import { reasonsOf, shortfallOf, troubledResults } from "./problems.ts";
+import { reviewTables } from "./review.ts";
 import { findings, targetRows } from "./statistics.ts";
 import { indent, oneLine, paint, paragraphs, shellWord, table } from "./terminal.ts";
 
@@ -28,17 +29,29 @@ export function statusWord(status: RunStatus): string {
 
 /** A run for the terminal: what went wrong first, and the verdict last. `command` is how to call us on this history. */
 export function summary(report: Report, statistics: Statistics, command: (words: string) => string): string {
-  const { plan, status, comparison, saving } = report;
+  const { status, saving, review } = report;
   return paragraphs(
     problems(report, command),
-    plan.estimate ? estimate(plan.estimate) : comparison ? comparisonDetail(comparison) : table(gridRows(report)),
-    table(targetRows(statistics)),
-    figures(report, statistics),
+    ...(review ? reviewTables(review).map(numbers) : results(report, statistics)),
     status !== "planned" && table(spendingRows(report), [1, 2, 3, 4]),
     saving && savingSentence(saving),
     [...caveats(report), ...statistics.notes].map((note) => `${paint.yellow("note")} ${oneLine(note)}`).join("\n"),
     [verdict(report), nextStep(report, command)].filter(Boolean).join("\n"),
   );
+}
+
+function results(report: Report, statistics: Statistics): string[] {
+  const { plan, comparison } = report;
+  return [
+    plan.estimate ? estimate(plan.estimate) : comparison ? comparisonDetail(comparison) : table(gridRows(report)),
+    table(targetRows(statistics)),
+    figures(report, statistics),
+  ];
+}
+
+/** Every column but the first holds numbers. */
+function numbers(rows: readonly string[][]): string {
+  return table(rows, [...(rows[0] ?? []).keys()].slice(1));
 }
 
 function figures(report: Report, statistics: Statistics): string {
