@@ -1,7 +1,7 @@
 import { UsageError } from "../core/errors.ts";
 import { type ReviewSelection, reviewSelectionSchema } from "../core/review.ts";
 import type { RunSettings } from "../core/run.ts";
-import { count, grouped } from "../core/text.ts";
+import { count, grouped, quote } from "../core/text.ts";
 import { sum } from "../math/average.ts";
 import { oneLine, paragraphs, table } from "../report/terminal.ts";
 import { rescoreRun } from "../run/rescore.ts";
@@ -22,11 +22,11 @@ interface ReviewFlags extends RunFlags, ReviewSelection {
 
 function settingsOf(flags: ReviewFlags): RunSettings & { readonly review: ReviewSelection } {
   const { suite, ids: scenarios, languages: tags, target: targets, model: models, limit, seed } = flags;
-  const { label, concurrency, maxCostUsd } = flags;
+  const { label, concurrency, maxCostUsd, distributed } = flags;
   const review = Object.fromEntries(Object.entries(flags).filter(([key]) => key in reviewSelectionSchema.shape));
   const paths = suite === undefined ? undefined : [suite];
   const selection = { paths, scenarios, tags, targets, models, limit, seed, noJudge: flags.judge === false, review };
-  return { ...selection, label, concurrency, maxCostUsd };
+  return { ...selection, label, concurrency, maxCostUsd, distributed };
 }
 
 export async function list(flags: ReviewFlags): Promise<number> {
@@ -57,11 +57,19 @@ export async function list(flags: ReviewFlags): Promise<number> {
   return 0;
 }
 
-export async function run(flags: ReviewFlags): Promise<number> {
+export function run(words: string[], flags: ReviewFlags): Promise<number> {
+  if (words.length === 0) return start(flags);
+  if ((flags.command ?? flags.target) === undefined) return start({ ...flags, command: words });
+  throw new UsageError(
+    `There is a reviewer already, so ${quote(words.join(" "))} cannot be one. Put all of --command in quotes.`,
+  );
+}
+
+async function start(flags: ReviewFlags): Promise<number> {
   reserveStdout();
   const settings = settingsOf(flags);
   const suite = await loadSuite(settings);
-  checkReportFiles(flags, [...suite.files, flags.dataset, flags.findings]);
+  checkReportFiles(flags, suite.files);
   return withStore(flags, async (store) =>
     present(await watched(store, (context) => startRun(suite, settings, context)), store, flags),
   );
@@ -69,7 +77,7 @@ export async function run(flags: ReviewFlags): Promise<number> {
 
 export async function score(reference: string | undefined, flags: ReviewFlags): Promise<number> {
   if (flags.findings !== undefined) {
-    if (reference === undefined) return run(flags);
+    if (reference === undefined) return start(flags);
     throw new UsageError("Score either a stored run or --findings, not both.");
   }
   if ((flags.limit ?? flags.seed) !== undefined) {
@@ -80,7 +88,8 @@ export async function score(reference: string | undefined, flags: ReviewFlags): 
     const { id, settings } = await store.runs.find(reference ?? "latest");
     if (!settings.review) throw new UsageError(`Run ${id} is not a review run. Name one, or give --findings FILE.`);
     const given = settingsOf(flags);
-    const changes = { ...given, review: { ...settings.review, ...given.review } };
+    const { minPrecision, minRecall, minF1, ...unjudged } = settings.review;
+    const changes = { ...given, review: { ...(given.noJudge ? unjudged : settings.review), ...given.review } };
     return present(await watched(store, (context) => rescoreRun(id, changes, loaderFor(flags), context)), store, flags);
   });
 }

@@ -17,8 +17,8 @@ export const reviewSelectionSchema = z
     dataset: text,
     datasetUrl: text,
     maxChangeLines: z.int().nonnegative(),
-    /** The reviewer's command line. */
-    command: text,
+    /** The reviewer's command line, or its program and arguments. */
+    command: z.union([text, z.array(z.string()).min(1)]),
     /** A file of findings that were made elsewhere, in place of a reviewer. */
     findings: text,
     /** What `/owner/repo` is added to, in place of each pull request's own host. */

@@ -36,6 +36,7 @@ function withScoring(command: Command): Command {
 
 function withReviewer(command: Command): Command {
   return command
+    .argument("[words...]", "after --, the reviewer's program and its arguments, in place of --command")
     .optionsGroup("Reviewer:")
     .addOption(
       new Option("--command <line>", "runs in the checkout, with {{ base }}, {{ head }} and {{ output }}").conflicts(
@@ -64,7 +65,11 @@ export const REVIEW_COMMANDS: readonly Declaration[] = [
       "review run --limit 20 --command 'ocra review --from {{ base }} --to {{ head }} --format json --output {{ output }}'",
       "review run --model openai/gpt-5-mini --max-cost-usd 5",
     ],
-    takes: (command) => withScoring(withPulls(withReviewer(command))),
+    takes: (command) =>
+      withScoring(withPulls(withReviewer(command))).option(
+        "--distributed",
+        "have workers run the reviews; needs a Postgres history",
+      ),
     load: async () => (await import("../review.ts")).run,
   },
   {

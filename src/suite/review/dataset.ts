@@ -74,9 +74,7 @@ export function readJson<T>(path: string, name: string, read: (value: unknown) =
   try {
     return read(JSON.parse(text));
   } catch (error) {
-    throw new UsageError(
-      `${name}: ${error instanceof SyntaxError ? "this is not valid JSON: " : ""}${messageOf(error)}`,
-    );
+    throw new UsageError(`${name}: ${messageOf(error)}`);
   }
 }
 

@@ -45,6 +45,7 @@ export async function loadReview(selection: Selection, folder: string, env: Envi
     id,
     { language, references: references.length },
   ]);
+  const named = [dataset.file, findings, review.judgePrompt, ...(reviewer?.files ?? [])];
   return {
     scenarios: dataset.selected.map((pull) => ({
       ...scenarioOf(pull, review, prompt),
@@ -56,7 +57,7 @@ export async function loadReview(selection: Selection, folder: string, env: Envi
     judge,
     simulator: undefined,
     secrets,
-    files: [...files, dataset.file],
+    files: [...files, ...named.flatMap((name) => (name ? resolve(folder, name) : []))],
     review: { pulls: Object.fromEntries(pulls) },
   };
 }
