@@ -62,8 +62,8 @@ export interface Tables {
   labels: SlotColumns & { passed: Flag; labelled_at: string };
   calibrations: { made_at: string; calibration: Json };
   presets: { name: string; definition: Json; deleted: Flag };
-  /** A finished run as the dashboard draws it. It is rebuilt from the trials when it is missing. */
-  overviews: { run_id: string; finished_at: string; overview: Json; grid: Json };
+  /** A finished run as the dashboard draws it. A cache: a row whose stamp is out of date is rebuilt from the trials. */
+  overviews: { run_id: string; stamp: string; overview: Json; grid: Json };
 }
 
 export type Database = Kysely<Tables>;
@@ -162,7 +162,7 @@ async function createSharedTables(db: Database): Promise<void> {
   await db.schema
     .createTable("overviews")
     .addColumn("run_id", "text", (column) => column.primaryKey())
-    .addColumn("finished_at", "text", required)
+    .addColumn("stamp", "text", required)
     .addColumn("overview", "text", required)
     .addColumn("grid", "text", required)
     .execute();
