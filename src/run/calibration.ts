@@ -39,6 +39,7 @@ export async function adoptAgreement(store: Store, run: Run, agreement: Agreemen
 async function keep(store: Store, agreement: Agreement, grading: Grading): Promise<Agreement> {
   const { items, tpr, tnr, corrects } = agreement;
   await store.labels.saveCalibration({ grading, items, tpr, tnr, corrects });
+  await store.overviews.forgetJudged();
   return agreement;
 }
 

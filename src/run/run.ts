@@ -3,11 +3,13 @@ import { UsageError } from "../core/errors.ts";
 import type { Plan, Report, Run, RunSettings, Schedule, Stop } from "../core/run.ts";
 import type { Suite } from "../core/suite.ts";
 import type { Outcome } from "../core/trial.ts";
+import { layoutOf } from "../report/layout.ts";
 import { HEARTBEAT_MS } from "../store/owner.ts";
 import type { Store } from "../store/store.ts";
 import { baselineTests, planAgainst } from "../verdict/baseline.ts";
 import { reportOf } from "../verdict/report.ts";
 import { isScorerMetric } from "../verdict/samples.ts";
+import { storedStatistics } from "./calibration.ts";
 import { dispatch, type Progress } from "./dispatch.ts";
 import { earlyStop } from "./early-stop.ts";
 import { estimateOf } from "./estimate.ts";
@@ -128,6 +130,7 @@ async function work(
 async function finish(started: Run, plan: Plan, stop: Stop | null, store: Store): Promise<Report> {
   const run = { ...started, finished_at: new Date().toISOString(), stop, running: false };
   const report = reportOf(run, plan, await outcomesOf(store, run));
+  await store.overviews.save(layoutOf(report, await storedStatistics(store, report)));
   await store.runs.finish(run, { status: report.status, totals: report.totals });
   return report;
 }

@@ -57,7 +57,7 @@ export function prunerOf(engine: Engine): Pruner {
 }
 
 export async function deleteRun(db: Database, id: string): Promise<void> {
-  await db.deleteFrom("orders").where("run_id", "=", id).execute();
+  for (const table of ["orders", "overviews"] as const) await db.deleteFrom(table).where("run_id", "=", id).execute();
   for (const table of RUN_TABLE_NAMES) await db.deleteFrom(table).where(RUN_TABLES[table][0], "=", id).execute();
   // SQLite's statements are freed only when the event loop turns.
   await new Promise(setImmediate);

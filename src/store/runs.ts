@@ -101,7 +101,7 @@ export function runStore(db: Database): RunStore {
   };
 }
 
-function toRun({ id, started_at, finished_at, folder, ...row }: Tables["runs"]): Run {
+export function toRun({ id, started_at, finished_at, folder, ...row }: Tables["runs"]): Run {
   const stop: Stop | null = JSON.parse(row.stop);
   const running = isAlive(row.owner, row.seen_at);
   return { id, started_at, finished_at, folder, settings: JSON.parse(row.settings), stop, running };

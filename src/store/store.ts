@@ -2,12 +2,15 @@ import { existsSync } from "node:fs";
 import { UsageError } from "../core/errors.ts";
 import { type Address, addressOf } from "./address.ts";
 import type { Archive } from "./archive.ts";
+import { type BrowseStore, browseStore } from "./browse.ts";
 import type { Engine } from "./engine.ts";
 import { type JudgementStore, judgementStore } from "./judgements.ts";
 import { type LabelStore, labelStore } from "./labels.ts";
 import { migrate } from "./migrate.ts";
 import { type OrderStore, orderStore } from "./orders.ts";
+import { type OverviewStore, overviewStore } from "./overviews.ts";
 import { explained, patienceWith } from "./patience.ts";
+import { type PresetStore, presetStore } from "./presets.ts";
 import { type Pruner, prunerOf } from "./prune.ts";
 import { type RunStore, runStore } from "./runs.ts";
 import { openSqlite } from "./sqlite.ts";
@@ -21,6 +24,9 @@ export interface Store {
   readonly trials: TrialStore;
   readonly judgements: JudgementStore;
   readonly labels: LabelStore;
+  readonly presets: PresetStore;
+  readonly overviews: OverviewStore;
+  readonly browse: BrowseStore;
   readonly orders: OrderStore;
   readonly workers: WorkerStore;
   readonly pruner: Pruner;
@@ -56,6 +62,9 @@ export async function openStore(options: StoreOptions = {}): Promise<Store> {
     trials: over(trialStore(db)),
     judgements: over(judgementStore(db)),
     labels: over(labelStore(db)),
+    presets: over(presetStore(db)),
+    overviews: over(overviewStore(db)),
+    browse: over(browseStore(db)),
     orders: over(orderStore(db)),
     workers: over(workerStore(db)),
     pruner: over(prunerOf(engine)),

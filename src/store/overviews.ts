@@ -1,0 +1,45 @@
+import type { Grid } from "../core/grid.ts";
+import type { Run } from "../core/run.ts";
+import type { Layout, Overview } from "../core/views.ts";
+import { VERSION } from "../system/package.ts";
+import type { Database } from "./schema.ts";
+
+/** Finished runs as the dashboard draws them, so that opening one need not read every trial. It is only a cache. */
+export interface OverviewStore {
+  save(layout: Layout): Promise<void>;
+  /** Undefined when none was saved, or it is out of date. */
+  overview(run: Run): Promise<Overview | undefined>;
+  grid(run: Run): Promise<Grid | undefined>;
+  /** Drops those that a new calibration of the judge could change. */
+  forgetJudged(): Promise<void>;
+}
+
+/** A run changes when it is resumed, and its layout may change with Fairtrial. */
+function stampOf({ finished_at }: Run): string {
+  return `${finished_at} ${VERSION}`;
+}
+
+export function overviewStore(db: Database): OverviewStore {
+  async function read<Value>(run: Run, column: "overview" | "grid"): Promise<Value | undefined> {
+    const saved = db.selectFrom("overviews").where("run_id", "=", run.id).where("stamp", "=", stampOf(run));
+    const row = await saved.select(column).executeTakeFirst();
+    return row && JSON.parse(row[column]);
+  }
+  return {
+    async save({ overview, grid }) {
+      const { run } = overview;
+      if (run.finished_at === null) return;
+      const row = { stamp: stampOf(run), overview: JSON.stringify(overview), grid: JSON.stringify(grid) };
+      await db
+        .insertInto("overviews")
+        .values({ run_id: run.id, ...row })
+        .onConflict((conflict) => conflict.column("run_id").doUpdateSet(row))
+        .execute();
+    },
+    overview: (run) => read(run, "overview"),
+    grid: (run) => read(run, "grid"),
+    async forgetJudged() {
+      await db.deleteFrom("overviews").where("overview", "like", '%"judged":true%').execute();
+    },
+  };
+}
