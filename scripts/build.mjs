@@ -1,6 +1,7 @@
 // Builds the package. `--quick` stops after the bundle, which is all that running the command needs.
 import { rmSync, writeFileSync } from "node:fs";
 import { bundle } from "./bundle.mjs";
+import { buildDashboard, dashboardIsStale } from "./dashboard.mjs";
 import { writeDeclarations } from "./declarations.mjs";
 import { noticesFor } from "./notices.mjs";
 
@@ -12,9 +13,10 @@ async function suiteSchema() {
 
 if (process.argv.includes("--quick")) {
   await bundle();
+  if (dashboardIsStale()) await buildDashboard();
 } else {
   rmSync("dist", { recursive: true, force: true });
-  writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor(await bundle()));
+  writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor([...(await bundle()), ...(await buildDashboard())]));
   writeFileSync("schema.json", await suiteSchema());
   writeDeclarations();
 }

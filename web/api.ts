@@ -1,0 +1,106 @@
+import {
+  keepPreviousData,
+  QueryClient,
+  type UseMutationResult,
+  type UseQueryResult,
+  useMutation,
+  useQuery,
+} from "@tanstack/react-query";
+import { useEffect } from "react";
+import { type Page, type Paging, type Row, type RowFilter, rowOf, selectRows } from "../src/core/grid.ts";
+import { type Slot, slotKey } from "../src/core/trial.ts";
+import type { Overview, RunEntry, Snapshot, TrialView } from "../src/core/views.ts";
+import { type Params, withQuery } from "./route.ts";
+
+/** Set in an HTML report, which has no server to ask. */
+export const snapshot: Snapshot | null = JSON.parse(document.getElementById("snapshot")?.textContent || "null");
+
+export const client = new QueryClient({
+  defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
+});
+
+const POLL_MS = 2000;
+
+export class Refusal extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export async function request<Reply>(method: string, path: string, body: unknown = {}): Promise<Reply> {
+  const content =
+    method === "GET" ? {} : { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
+  const response = await fetch(`api${path}`, { method, ...content }).catch(() => {
+    throw new Error("The server does not answer. Is fairtrial serve still running?");
+  });
+  const reply = await response.json();
+  if (!response.ok) throw new Refusal(response.status, reply.error);
+  return reply;
+}
+
+export function useGet<Reply>(path: string, params?: Params): UseQueryResult<Reply> {
+  return useQuery({ queryKey: [path, params], queryFn: () => request<Reply>("GET", withQuery(path, params)) });
+}
+
+/** Like `useGet`, but the last page stays in view until the next one arrives. */
+export function usePaged<Reply>(path: string, params: Params, refetchInterval?: number): UseQueryResult<Reply> {
+  const queryFn = (): Promise<Reply> => request("GET", withQuery(path, params));
+  return useQuery({ queryKey: [path, params], queryFn, placeholderData: keepPreviousData, refetchInterval });
+}
+
+/** A change on the server, after which whatever is in view is read again. */
+export function useChange<Input = void>(
+  change: (input: Input) => Promise<unknown>,
+): UseMutationResult<unknown, Error, Input> {
+  return useMutation({ mutationFn: change, onSuccess: () => void client.invalidateQueries() });
+}
+
+export function useRuns(params: Params): UseQueryResult<Page<RunEntry>> {
+  return usePaged("/runs", params, POLL_MS);
+}
+
+/** Follows the run's events while it runs. Otherwise it looks now and then, since any process may resume it. */
+export function useOverview(run: string): UseQueryResult<Overview> {
+  const query = useQuery({
+    queryKey: ["overview", run],
+    queryFn: (): Overview | Promise<Overview> => snapshot?.overview ?? request("GET", `/runs/${run}`),
+    refetchInterval: snapshot ? false : 2 * POLL_MS,
+  });
+  const live = !snapshot && query.data?.run.running;
+  useEffect(() => {
+    if (!live) return;
+    const events = new EventSource(`api/runs/${run}/events`);
+    events.onmessage = ({ data }) => client.setQueryData(["overview", run], JSON.parse(data));
+    return () => events.close();
+  }, [run, live]);
+  return query;
+}
+
+export function useRows({ run, totals }: Overview, query: RowFilter & Paging): UseQueryResult<Page<Row>> {
+  return useQuery({
+    queryKey: ["rows", run.id, query, run.finished_at, totals.trials],
+    queryFn: (): Page<Row> | Promise<Page<Row>> =>
+      snapshot
+        ? selectRows(snapshot.grid, query, query)
+        : request("GET", withQuery(`/runs/${run.id}/rows`, { ...query })),
+    placeholderData: keepPreviousData,
+  });
+}
+
+export function useTrial(run: string, slot: Slot, running = false): UseQueryResult<TrialView> {
+  return useQuery({
+    queryKey: ["trial", run, slot, running],
+    queryFn: (): TrialView | Promise<TrialView> =>
+      snapshot ? savedTrial(snapshot, slot) : request("GET", withQuery(`/runs/${run}/trial`, { ...slot })),
+    refetchInterval: running && !snapshot && POLL_MS,
+  });
+}
+
+function savedTrial({ grid, trials }: Snapshot, slot: Slot): TrialView {
+  const row = rowOf(grid, slot.scenario);
+  if (!row) throw new Error(`This report has no scenario "${slot.scenario}".`);
+  return { row, trial: trials.find((trial) => slotKey(trial) === slotKey(slot)) ?? null };
+}

@@ -1,0 +1,65 @@
+import type { ReactNode } from "react";
+import type { CompareView } from "../../src/core/views.ts";
+import { usePaged } from "../api.ts";
+import { Choice } from "../parts/Choice.tsx";
+import { Heading } from "../parts/Heading.tsx";
+import { Loaded } from "../parts/Loaded.tsx";
+import { Notes } from "../parts/Notes.tsx";
+import { usePaging } from "../parts/Pager.tsx";
+import { Status } from "../parts/Status.tsx";
+import { go, href, useRoute } from "../route.ts";
+import { CompareTable } from "./CompareTable.tsx";
+import { Difference } from "./Difference.tsx";
+import { Picker } from "./Picker.tsx";
+import { SideBySide } from "./SideBySide.tsx";
+
+export function ComparePage(): ReactNode {
+  const runs = useRoute().all("run");
+  return runs.length < 2 ? <Picker candidate={runs[0]} /> : <Compared key={runs.join()} runs={runs} />;
+}
+
+function Compared({ runs }: { readonly runs: readonly string[] }): ReactNode {
+  const { target, search, scenario } = useRoute().params;
+  const query = usePaged<CompareView>("/compare", { run: runs, target, search, ...usePaging() });
+  return (
+    <Loaded query={query}>
+      {(view) => (scenario ? <SideBySide view={view} scenario={scenario} /> : <Findings view={view} runs={runs} />)}
+    </Loaded>
+  );
+}
+
+function Findings({ view, runs }: { readonly view: CompareView; readonly runs: readonly string[] }): ReactNode {
+  const route = useRoute();
+  const { verdict, baseline, candidate, complete, notes, targets } = view.comparison;
+  const names = targets.map(({ target }) => target);
+  const own = targets.find(({ target }) => target === view.target);
+  const title = `${candidate} against ${baseline}`.replace(/(^| against )run /g, "$1");
+  return (
+    <>
+      <Heading
+        title={title}
+        trail={[["Compare", "#/compare"]]}
+        badge={<Status of={verdict} large />}
+        facts={[
+          runs.length > 2 && `The verdict is on the first and the last of ${runs.length} runs`,
+          !complete && "The candidate was not fully measured",
+        ]}
+      >
+        {names.length > 1 && (
+          <Choice
+            label="Target"
+            value={view.target}
+            options={names}
+            onChange={(target) => go(route.with({ target, page: undefined }))}
+          />
+        )}
+        <a className="button" href={href("/compare", { run: runs.toReversed() })}>
+          Swap sides
+        </a>
+      </Heading>
+      <Notes notes={notes} />
+      {own && <Difference target={own} />}
+      <CompareTable view={view} />
+    </>
+  );
+}

@@ -1,0 +1,86 @@
+import type { ReactNode } from "react";
+import { grouped } from "../../src/core/text.ts";
+import type { ComparedRow, CompareView } from "../../src/core/views.ts";
+import { NOTHING, nameOf, signed } from "../format.ts";
+import { useRowKeys } from "../keys.ts";
+import { Empty } from "../parts/Empty.tsx";
+import { HeatCell } from "../parts/HeatCell.tsx";
+import { Pager } from "../parts/Pager.tsx";
+import { Search } from "../parts/Search.tsx";
+import { Section } from "../parts/Section.tsx";
+import { Status } from "../parts/Status.tsx";
+import { Table } from "../parts/Table.tsx";
+import { href, useRoute } from "../route.ts";
+import { trialLink } from "../run/links.ts";
+
+export function CompareTable({ view: { sides, rows, counts } }: { readonly view: CompareView }): ReactNode {
+  const route = useRoute();
+  useRowKeys();
+  const tally = Object.entries(counts).flatMap(([word, size]) => (size > 0 ? `${grouped(size)} ${word}` : []));
+  const tools = (
+    <div className="actions">
+      <span className="muted">{tally.join(" · ")}</span>
+      <Search label="Search scenarios" />
+    </div>
+  );
+  const head = (
+    <>
+      <th>Scenario</th>
+      {sides.map(({ run, target }) => (
+        <th key={run.id + target} className="column">
+          <a href={href(`/runs/${run.id}`)}>{nameOf(run)}</a>
+          <small>{target}</small>
+        </th>
+      ))}
+      <th className="number">Points</th>
+      <th>Note</th>
+    </>
+  );
+  return (
+    <Section title="Scenarios, regressions first" aside={tools}>
+      {rows.total === 0 ? (
+        <Empty title="No scenario matches" />
+      ) : (
+        <Table className="heat-map" head={head}>
+          {rows.items.map(({ scenario, cells, ...change }) => (
+            <tr key={scenario}>
+              <th scope="row" className="name" title={scenario}>
+                <a href={route.with({ scenario })} data-row>
+                  {scenario}
+                </a>
+              </th>
+              {sides.map(({ run, target }, side) => (
+                <td key={run.id + target} className="column muted">
+                  {cells[side] ? (
+                    <HeatCell
+                      cell={cells[side]}
+                      name={nameOf(run)}
+                      link={(trial) => trialLink(run.id, { scenario, target, trial })}
+                    />
+                  ) : (
+                    "not in this run"
+                  )}
+                </td>
+              ))}
+              <Movement {...change} />
+            </tr>
+          ))}
+        </Table>
+      )}
+      <Pager total={rows.total} />
+    </Section>
+  );
+}
+
+function Movement({ difference, broken, unpaired }: Omit<ComparedRow, "scenario" | "cells">): ReactNode {
+  const tone = difference < 0 ? "bad" : difference > 0 ? "good" : "quiet";
+  return (
+    <>
+      <td className={`number toned ${tone}`}>{difference === 0 ? NOTHING : signed(difference)}</td>
+      <td className="fill muted">
+        {broken && <Status of="regressed">broken</Status>}
+        {unpaired && `not paired: ${unpaired.replace("_", " ")}`}
+      </td>
+    </>
+  );
+}

@@ -1,0 +1,84 @@
+import type { ReactNode } from "react";
+import type { Change, TargetComparison } from "../../src/core/comparison.ts";
+import { count, dollars, duration, grouped, percent } from "../../src/core/text.ts";
+import { along, decimal, type Format, points, range, signed } from "../format.ts";
+import { Facts } from "../parts/Heading.tsx";
+import { Status } from "../parts/Status.tsx";
+import { type Tile, Tiles } from "../parts/Tiles.tsx";
+
+/** One target against its baseline: the verdict, the difference with its interval, and what else moved. */
+export function Difference({ target }: { readonly target: TargetComparison }): ReactNode {
+  const { verdict, reason, value, paired, trials, p_value, detectable_drop } = target;
+  const facts = [
+    `${count(paired, "scenario")} paired`,
+    `${grouped(trials.baseline)} trials against ${grouped(trials.candidate)}`,
+    p_value !== null && `one-sided p ${p_value < 0.001 ? "< 0.001" : `= ${p_value.toFixed(3)}`}`,
+    detectable_drop !== null && `can detect a drop of about ${points(detectable_drop)} points`,
+  ];
+  const tiles = [
+    ...tileOf(
+      "Pass rate",
+      target.pass_rate,
+      (share) => percent(share, 1),
+      (share) => `${points(share)} points`,
+    ),
+    ...tileOf("Mean score", target.mean_score, decimal),
+    ...tileOf("Cost a trial", target.cost_usd, dollars),
+    ...tileOf("Latency", target.latency_ms, duration),
+  ];
+  return (
+    <div className="card difference">
+      <div className="finding">
+        <div>
+          <p className="title">
+            <b>{[...new Set([target.baseline_target, target.target])].join(" → ")}</b>
+            <Status of={verdict} />
+          </p>
+          <p>{reason}</p>
+          <Facts facts={facts} />
+        </div>
+        {value && <Spread value={value} interval={target.interval} />}
+      </div>
+      {tiles.length > 0 && <Tiles tiles={tiles} />}
+    </div>
+  );
+}
+
+function tileOf(title: string, change: Change | null, format: Format, step = format): Tile[] {
+  if (!change) return [];
+  return [
+    {
+      title,
+      value: format(change.candidate),
+      note: `${signed(change.difference, step)} from ${format(change.baseline)}`,
+    },
+  ];
+}
+
+function Spread({
+  value: { difference },
+  interval,
+}: Pick<TargetComparison, "interval"> & { readonly value: Change }): ReactNode {
+  const { low = difference, high = difference } = interval ?? {};
+  const span = 2.4 * Math.max(0.05, -low, high);
+  return (
+    <figure className="spread">
+      <figcaption>
+        <b className="figure">{`${signed(difference)} points`}</b>
+        {interval && (
+          <span className="muted">{`${percent(interval.confidence)} interval ${range(interval, signed)}`}</span>
+        )}
+      </figcaption>
+      <span className="scale">
+        <i className="zero" />
+        <i className="band" style={{ left: along(0.5 + low / span), width: along((high - low) / span) }} />
+        <i className="point" style={{ left: along(0.5 + difference / span) }} />
+      </span>
+      <small className="muted">
+        <span>worse</span>
+        <span>no change</span>
+        <span>better</span>
+      </small>
+    </figure>
+  );
+}

@@ -1,0 +1,94 @@
+import { type ReactNode, useEffect } from "react";
+import { type Cell, MARKS, tellingTrial } from "../../src/core/grid.ts";
+import type { CompareView } from "../../src/core/views.ts";
+import { useTrial } from "../api.ts";
+import { nameOf } from "../format.ts";
+import { useKeys } from "../keys.ts";
+import { Empty } from "../parts/Empty.tsx";
+import { Facts, Heading } from "../parts/Heading.tsx";
+import { Loaded } from "../parts/Loaded.tsx";
+import { Section } from "../parts/Section.tsx";
+import { StepLink } from "../parts/StepLink.tsx";
+import { go, useRoute } from "../route.ts";
+import { Checks } from "../trial/Checks.tsx";
+import { Conversation, TextSwitch } from "../trial/Conversation.tsx";
+import { factsOf, TrialStatus } from "../trial/Ending.tsx";
+import { Repeats } from "../trial/Repeats.tsx";
+
+/** One scenario's transcripts on the first side and the last. */
+export function SideBySide({
+  view: { sides, rows },
+  scenario,
+}: {
+  readonly view: CompareView;
+  readonly scenario: string;
+}): ReactNode {
+  const route = useRoute();
+  const at = rows.items.findIndex((row) => row.scenario === scenario);
+  const link = (other?: string): string => route.with({ scenario: other, baseline: undefined, candidate: undefined });
+  const [previous, next] = [rows.items[at - 1], rows.items[at + 1]].map((row) => row && link(row.scenario));
+  useKeys({ j: () => go(next), k: () => go(previous), u: () => go(link()) });
+  useEffect(() => void scrollTo(0, 0), []);
+  return (
+    <>
+      <Heading
+        title={scenario}
+        trail={[
+          ["Compare", "#/compare"],
+          [sides.map(({ run }) => nameOf(run)).join(" → "), link()],
+        ]}
+      >
+        <TextSwitch />
+        <StepLink icon="up" label="Previous scenario" link={previous} />
+        <StepLink icon="down" label="Next scenario" link={next} />
+      </Heading>
+      <div className="columns">
+        {(["baseline", "candidate"] as const).map((part, index) => {
+          const [side, cell] = [sides.at(-index), rows.items[at]?.cells.at(-index)];
+          if (!side || cell === null) return <Empty key={part} title={`Not in the ${part}`} />;
+          return <Half key={part} part={part} side={side} scenario={scenario} cell={cell} />;
+        })}
+      </div>
+    </>
+  );
+}
+
+interface HalfProps {
+  /** Also the name of the parameter that holds its trial's number. */
+  readonly part: "baseline" | "candidate";
+  readonly side: CompareView["sides"][number];
+  readonly scenario: string;
+  readonly cell: Cell | undefined;
+}
+
+function Half({ part, side: { run, target }, scenario, cell }: HalfProps): ReactNode {
+  const route = useRoute();
+  // A result that passed is best shown by a trial that did.
+  const typical = cell?.status === "passed" ? cell.marks.indexOf(MARKS.success) + 1 : cell && tellingTrial(cell);
+  const number = Number(route.params[part] ?? typical ?? 1);
+  const repeats = (
+    <Repeats marks={cell?.marks ?? ""} current={number} link={(trial) => route.with({ [part]: trial })} />
+  );
+  return (
+    <Section title={`${part === "baseline" ? "Baseline" : "Candidate"}: ${nameOf(run)}`} aside={repeats}>
+      <Loaded query={useTrial(run.id, { scenario, target, trial: number })}>
+        {({ trial }) =>
+          trial ? (
+            <div className="stack">
+              <div className="section">
+                <div className="title">
+                  <TrialStatus trial={trial} />
+                  <Facts facts={[target, ...factsOf(trial)]} />
+                </div>
+                <Conversation transcript={trial.transcript} />
+              </div>
+              <Checks trial={trial} />
+            </div>
+          ) : (
+            <Empty title="This trial has not run" />
+          )
+        }
+      </Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,62 @@
+import type { Run } from "../src/core/run.ts";
+import { addSpend, type Bill, type Spend } from "../src/core/spend.ts";
+import { dollars, duration, percent } from "../src/core/text.ts";
+import type { Figure } from "../src/core/views.ts";
+
+export type Format = (value: number) => string;
+
+export const NOTHING = "–";
+
+const MOMENT = new Intl.DateTimeFormat("en", {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  hourCycle: "h23",
+});
+
+export function moment(iso: string): string {
+  return MOMENT.format(new Date(iso));
+}
+
+export function nameOf({ id, settings }: Run): string {
+  return settings.label ?? id;
+}
+
+export function shown(value: number | null | undefined, format: Format): string {
+  return value === null || value === undefined ? NOTHING : format(value);
+}
+
+export function range({ low, high }: Pick<Figure, "low" | "high">, format: Format): string {
+  return `${format(low)} to ${format(high)}`;
+}
+
+export const decimal: Format = (value) => value.toFixed(2);
+export const points: Format = (share) => (share * 100).toFixed(1);
+
+export function signed(value: number, format: Format = points): string {
+  const size = format(Math.abs(value));
+  return /[1-9]/.test(size) ? `${value < 0 ? "−" : "+"}${size}` : size;
+}
+
+/** A cost that was not reported, or has no price, is not $0. */
+export function cost({ calls, cost_usd }: Pick<Spend, "calls" | "cost_usd">): string {
+  if (calls === 0) return NOTHING;
+  return cost_usd === null ? "unknown" : dollars(cost_usd);
+}
+
+export function totalCost({ spend }: { readonly spend: Bill }): string {
+  return cost(Object.values(spend).reduce(addSpend));
+}
+
+/** The figures that come with an interval. */
+export const MEASURES = [
+  { key: "pass_rate", title: "Pass rate", format: (value: number): string => percent(value) },
+  { key: "cost_usd", title: "Cost a trial", format: dollars },
+  { key: "latency_ms", title: "Latency", format: duration },
+] as const;
+
+/** A share as a CSS length. */
+export function along(share: number): string {
+  return percent(Math.min(1, Math.max(0, share)), 2);
+}

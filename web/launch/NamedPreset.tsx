@@ -1,0 +1,19 @@
+import type { ReactNode } from "react";
+import type { Preset } from "../../src/core/preset.ts";
+import { useGet } from "../api.ts";
+import { Empty } from "../parts/Empty.tsx";
+import { Loaded } from "../parts/Loaded.tsx";
+import { useRoute } from "../route.ts";
+
+/** Hands over the preset that the address names, or none when it names none. */
+export function NamedPreset({ children }: { readonly children: (preset: Preset | undefined) => ReactNode }): ReactNode {
+  const { preset: name } = useRoute().params;
+  return (
+    <Loaded query={useGet<Preset[]>("/presets")}>
+      {(presets) => {
+        const preset = presets.find((one) => one.name === name);
+        return preset || name === undefined ? children(preset) : <Empty title={`There is no preset "${name}"`} />;
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,42 @@
+import { type ReactNode, useState } from "react";
+import type { Preset, Recipe } from "../../src/core/preset.ts";
+import { client, request } from "../api.ts";
+import { Heading } from "../parts/Heading.tsx";
+import { go } from "../route.ts";
+import { Field } from "./Field.tsx";
+import { NamedPreset } from "./NamedPreset.tsx";
+import { RecipeForm } from "./RecipeForm.tsx";
+
+export function PresetPage(): ReactNode {
+  return <NamedPreset>{(preset) => <Editor key={preset?.name} preset={preset} />}</NamedPreset>;
+}
+
+function Editor({ preset }: { readonly preset: Preset | undefined }): ReactNode {
+  const [name, setName] = useState(preset?.name ?? "");
+  const [description, setDescription] = useState(preset?.description ?? "");
+
+  async function save(recipe: Recipe): Promise<void> {
+    const body = { name, description, recipe };
+    await (preset
+      ? request("PUT", `/presets/${encodeURIComponent(preset.name)}`, body)
+      : request("POST", "/presets", body));
+    // A form starts from what is cached, so the old recipe must not outlive the save.
+    client.removeQueries({ queryKey: ["/presets"] });
+    go("#/presets");
+  }
+
+  return (
+    <>
+      <Heading title={preset ? `Edit ${preset.name}` : "New preset"} trail={[["Presets", "#/presets"]]} />
+      <RecipeForm initial={preset?.recipe} verb="Save preset" onSubmit={save}>
+        <Field label="Name" required maxLength={100} value={name} onChange={({ target }) => setName(target.value)} />
+        <Field
+          label="Description"
+          maxLength={1000}
+          value={description}
+          onChange={({ target }) => setDescription(target.value)}
+        />
+      </RecipeForm>
+    </>
+  );
+}

@@ -1,0 +1,103 @@
+import { type ReactNode, useState } from "react";
+import type { Preset } from "../../src/core/preset.ts";
+import { count, dollars } from "../../src/core/text.ts";
+import { request, useChange, useGet } from "../api.ts";
+import { useRowKeys } from "../keys.ts";
+import { Dialog } from "../parts/Dialog.tsx";
+import { Empty } from "../parts/Empty.tsx";
+import { Facts, Heading } from "../parts/Heading.tsx";
+import { Loaded } from "../parts/Loaded.tsx";
+import { Problem } from "../parts/Problem.tsx";
+import { href } from "../route.ts";
+import { launch, sizeOf, useListing } from "./recipe.ts";
+import { Vanished } from "./Vanished.tsx";
+
+export function PresetsPage(): ReactNode {
+  useRowKeys();
+  const usage = (
+    <>
+      Saved choices to launch again, here or with <code>fairtrial run --preset NAME</code>
+    </>
+  );
+  return (
+    <>
+      <Heading title="Presets" facts={[usage]}>
+        <a className="button" href="#/presets/edit">
+          New preset
+        </a>
+      </Heading>
+      <Loaded query={useGet<Preset[]>("/presets")}>
+        {(presets) =>
+          presets.length === 0 ? (
+            <Empty title="No presets" />
+          ) : (
+            <ul className="card presets">
+              {presets.map((preset) => (
+                <Entry key={preset.name} preset={preset} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
+
+function Entry({ preset: { name, description, recipe } }: { readonly preset: Preset }): ReactNode {
+  const { data: listing, error } = useListing(recipe.paths);
+  const start = useChange(() => launch(recipe, name));
+  const size = listing && sizeOf(recipe, listing);
+  const facts = [
+    size ? `${size.words} = ${count(size.trials, "trial")}` : !error && "counting…",
+    recipe.paths.join(", "),
+    !recipe.parallel.enabled && "one at a time",
+    recipe.noJudge && "no judge",
+    recipe.dryRun && "dry run",
+    recipe.maxCostUsd && `at most ${dollars(recipe.maxCostUsd)}`,
+  ];
+  return (
+    <li>
+      <div>
+        <h2>
+          <a href={href("/start", { preset: name })} data-row>
+            {name}
+          </a>
+        </h2>
+        {description && <p>{description}</p>}
+        <Facts facts={facts} />
+      </div>
+      <div className="actions">
+        <Delete name={name} />
+        <a className="button" href={href("/presets/edit", { preset: name })}>
+          Edit
+        </a>
+        <button type="button" className="button primary" disabled={start.isPending} onClick={() => start.mutate()}>
+          Launch
+        </button>
+      </div>
+      {listing && <Vanished recipe={recipe} listing={listing} />}
+      <Problem error={start.error ?? error} />
+    </li>
+  );
+}
+
+function Delete({ name }: { readonly name: string }): ReactNode {
+  const [asking, setAsking] = useState(false);
+  const remove = useChange(() => request("DELETE", `/presets/${encodeURIComponent(name)}`));
+  return (
+    <>
+      <button type="button" className="button" onClick={() => setAsking(true)}>
+        Delete
+      </button>
+      {asking && (
+        <Dialog title={`Delete ${name}?`} onClose={() => setAsking(false)}>
+          <p>The runs that it started are kept.</p>
+          <Problem error={remove.error} />
+          <button type="button" className="button toned bad" onClick={() => remove.mutate()}>
+            Delete preset
+          </button>
+        </Dialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,49 @@
+import type { ReactNode } from "react";
+import { type Listing, pinKey, type Recipe } from "../../src/core/preset.ts";
+import { Notes } from "../parts/Notes.tsx";
+import { chosenScenarios } from "./recipe.ts";
+import { TickList } from "./TickList.tsx";
+import { Vanished } from "./Vanished.tsx";
+
+interface Props {
+  readonly recipe: Recipe;
+  readonly listing: Listing;
+  readonly change: (changes: Partial<Recipe>) => void;
+}
+
+/** Ticking everything pins nothing, so that what is added to the suite later runs too. */
+export function Selection({ recipe, listing, change }: Props): ReactNode {
+  const { scenarios, targets, borrowed } = listing;
+  const chosen = chosenScenarios(recipe, listing).map(pinKey);
+  const pin = (keys: readonly string[]): void => {
+    const ticked = new Set(keys);
+    const pins = scenarios.filter((one) => ticked.has(pinKey(one))).map(({ file, id }) => ({ file, id }));
+    change({ scenarios: pins.length < scenarios.length ? pins : undefined });
+  };
+  return (
+    <>
+      {targets.length > 0 && (
+        <TickList
+          title="Targets"
+          items={targets.map(({ name, kind }) => ({ key: name, title: name, note: kind }))}
+          ticked={recipe.targets ?? targets.map(({ name }) => name)}
+          onChange={(names) => change({ targets: names.length < targets.length ? names : undefined })}
+        />
+      )}
+      <Notes
+        notes={borrowed ? [`These files declare no target, so the targets and judge are those of ${borrowed}.`] : []}
+      />
+      <Vanished recipe={recipe} listing={listing}>
+        <button type="button" className="link" onClick={() => pin(chosen)}>
+          Unpin them
+        </button>
+      </Vanished>
+      <TickList
+        title="Scenarios"
+        items={scenarios.map((one) => ({ key: pinKey(one), title: one.id, note: one.tags.join(", ") }))}
+        ticked={chosen}
+        onChange={pin}
+      />
+    </>
+  );
+}

@@ -1,0 +1,49 @@
+import { type ReactNode, useState } from "react";
+import type { Preset, Recipe } from "../../src/core/preset.ts";
+import { request } from "../api.ts";
+import { Heading } from "../parts/Heading.tsx";
+import { Field } from "./Field.tsx";
+import { NamedPreset } from "./NamedPreset.tsx";
+import { RecipeForm } from "./RecipeForm.tsx";
+import { launch } from "./recipe.ts";
+
+export function StartPage(): ReactNode {
+  return <NamedPreset>{(preset) => <Start key={preset?.name} preset={preset} />}</NamedPreset>;
+}
+
+function Start({ preset }: { readonly preset: Preset | undefined }): ReactNode {
+  const [label, setLabel] = useState(preset?.name ?? "");
+  const [saving, setSaving] = useState(false);
+
+  async function start(recipe: Recipe): Promise<void> {
+    if (saving) await request("POST", "/presets", { name: label, recipe });
+    // When the run is refused, a second try must not trip over the preset that the first one saved.
+    setSaving(false);
+    await launch(recipe, label.trim() || undefined);
+  }
+
+  return (
+    <>
+      <Heading
+        title="Start a run"
+        facts={[preset && `From the preset ${preset.name}. Changes here hold for this run only.`]}
+      />
+      <RecipeForm initial={preset?.recipe} verb="Start" onSubmit={start}>
+        <Field
+          label="Label"
+          placeholder="A name to find it by"
+          required={saving}
+          value={label}
+          onChange={({ target }) => setLabel(target.value)}
+        />
+        <Field
+          type="checkbox"
+          label="Save as preset"
+          hint="Keeps these choices under the label, to launch again from here or with run --preset. It costs nothing."
+          checked={saving}
+          onChange={({ target }) => setSaving(target.checked)}
+        />
+      </RecipeForm>
+    </>
+  );
+}

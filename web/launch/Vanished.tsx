@@ -1,0 +1,24 @@
+import type { ReactNode } from "react";
+import { type Listing, type Recipe, vanished } from "../../src/core/preset.ts";
+import { clip } from "../../src/core/text.ts";
+import { Icon } from "../parts/Icon.tsx";
+
+interface Props {
+  readonly recipe: Recipe;
+  readonly listing: Listing;
+  readonly children?: ReactNode;
+}
+
+export function Vanished({ recipe, listing, children }: Props): ReactNode {
+  const gone = vanished(recipe, listing).map(({ id }) => id);
+  if (gone.length === 0) return null;
+  return (
+    <div className="notice warn">
+      <Icon name="alert" />
+      <p>
+        {`Pinned, but no longer in the suite: ${clip(gone.join(", "), 300)}. `}
+        {children}
+      </p>
+    </div>
+  );
+}

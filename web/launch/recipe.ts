@@ -1,0 +1,40 @@
+import { type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { type Listing, pinKey, type Recipe } from "../../src/core/preset.ts";
+import { count } from "../../src/core/text.ts";
+import { request } from "../api.ts";
+import { go, href } from "../route.ts";
+
+export function blankRecipe(suites: readonly string[]): Recipe {
+  const own = suites.find((path) => path.startsWith("fairtrial.")) ?? suites.find((path) => !path.startsWith("pack:"));
+  return { paths: own ? [own] : [], parallel: { enabled: true } };
+}
+
+export function useListing(paths: readonly string[]): UseQueryResult<Listing> {
+  const queryFn = (): Promise<Listing> => request("POST", "/listing", { paths });
+  return useQuery({ queryKey: ["listing", paths], queryFn, enabled: paths.length > 0 });
+}
+
+export function chosenScenarios({ scenarios }: Recipe, listing: Listing): Listing["scenarios"] {
+  const pinned = new Set(scenarios?.map(pinKey));
+  return scenarios ? listing.scenarios.filter((scenario) => pinned.has(pinKey(scenario))) : listing.scenarios;
+}
+
+export function sizeOf(recipe: Recipe, listing: Listing): { trials: number; words: string } {
+  const scenarios = chosenScenarios(recipe, listing);
+  const targets = (recipe.targets ?? listing.targets).length;
+  const repeats = scenarios.map(({ repeat }) => recipe.repeat ?? repeat);
+  const [usual = 1] = repeats;
+  const factors = [
+    count(scenarios.length, "scenario"),
+    listing.targets.length > 0 && count(targets, "target"),
+    repeats.every((repeat) => repeat === usual) ? count(usual, "repeat") : "their own repeats",
+  ];
+  const trials = repeats.reduce((a, b) => a + b, 0) * (listing.targets.length > 0 ? targets : 1);
+  return { trials, words: factors.filter(Boolean).join(" × ") };
+}
+
+/** Starts a run, and goes to watch it. */
+export async function launch(recipe: Recipe, label: string | undefined): Promise<void> {
+  const { id } = await request<{ id: string }>("POST", "/runs", { recipe, label });
+  go(href(`/runs/${id}`));
+}

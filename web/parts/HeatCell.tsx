@@ -1,0 +1,29 @@
+import type { ReactNode } from "react";
+import { type Cell, tellingTrial } from "../../src/core/grid.ts";
+import { decimal, shown } from "../format.ts";
+import { Dot } from "./Dots.tsx";
+
+const MOST_DOTS = 10;
+
+interface Props {
+  readonly cell: Cell;
+  readonly name: string;
+  readonly link: (trial: number) => string;
+}
+
+/** One scenario on one target: a dot for each repeat, and the median score. */
+export function HeatCell({ cell, name, link }: Props): ReactNode {
+  const { status, marks, successes, median, skip } = cell;
+  const words = `${name}: ${status}, ${skip ?? `${successes} of ${marks.length} passed`}`;
+  return (
+    <a className={`heat ${status}`} href={link(tellingTrial(cell))} aria-label={words} title={words}>
+      <span className="dots">
+        {[...marks.slice(0, MOST_DOTS)].map((mark, index) => (
+          <Dot key={index} mark={mark} />
+        ))}
+        {marks.length > MOST_DOTS && <small>{`${successes}/${marks.length}`}</small>}
+      </span>
+      <span>{status === "error" ? "error" : shown(median, decimal)}</span>
+    </a>
+  );
+}

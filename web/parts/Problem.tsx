@@ -1,0 +1,12 @@
+import type { ReactNode } from "react";
+import { Icon } from "./Icon.tsx";
+
+export function Problem({ error }: { readonly error: { readonly message: string } | null }): ReactNode {
+  if (!error) return null;
+  return (
+    <div className="notice warn" role="alert">
+      <Icon name="alert" />
+      <p>{error.message}</p>
+    </div>
+  );
+}

@@ -1,0 +1,51 @@
+import type { ReactNode } from "react";
+import { STANDINGS } from "../../src/core/grid.ts";
+import { grouped } from "../../src/core/text.ts";
+import type { Overview } from "../../src/core/views.ts";
+import { Choice } from "../parts/Choice.tsx";
+import { Icon } from "../parts/Icon.tsx";
+import { Search } from "../parts/Search.tsx";
+import { go, type Params, useRoute } from "../route.ts";
+
+export function Filters({
+  overview: { standings, targets, tags, scenarios },
+}: {
+  readonly overview: Overview;
+}): ReactNode {
+  const route = useRoute();
+  const { status, cause, on, tag, order } = route.params;
+  const link = (change: Params): string => route.with({ ...change, page: undefined });
+  const names = targets.map(({ name }) => name);
+  return (
+    <div className="filters">
+      <nav className="tabs" aria-label="Status">
+        <a href={link({ status: undefined })} aria-current={!status}>
+          All <small>{grouped(scenarios * targets.length)}</small>
+        </a>
+        {STANDINGS.filter((one) => standings[one] > 0 || one === status).map((one) => (
+          <a key={one} href={link({ status: one })} aria-current={one === status}>
+            {one} <small>{grouped(standings[one])}</small>
+          </a>
+        ))}
+      </nav>
+      {cause && (
+        <a className="button" href={link({ cause: undefined })} aria-label={`Stop filtering by ${cause}`}>
+          {cause} <Icon name="cross" />
+        </a>
+      )}
+      <div className="actions">
+        {names.length > 1 && (
+          <Choice label="Target" none="All targets" value={on} options={names} onChange={(on) => go(link({ on }))} />
+        )}
+        {tags.length > 0 && (
+          <Choice label="Tag" none="All tags" value={tag} options={tags} onChange={(tag) => go(link({ tag }))} />
+        )}
+        <select aria-label="Order" value={order ?? ""} onChange={({ target }) => go(link({ order: target.value }))}>
+          <option value="">Problems first</option>
+          <option value="suite">Suite order</option>
+        </select>
+        <Search label="Search scenarios and reasons" />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,75 @@
+import type { ReactNode } from "react";
+import { type Row, type RowFilter, tellingSlot } from "../../src/core/grid.ts";
+import { grouped } from "../../src/core/text.ts";
+import type { Overview } from "../../src/core/views.ts";
+import { HeatCell } from "../parts/HeatCell.tsx";
+import { Table } from "../parts/Table.tsx";
+import { useRoute } from "../route.ts";
+import { trialLink } from "./links.ts";
+
+interface Props {
+  readonly overview: Overview;
+  readonly rows: readonly Row[];
+  readonly filter: RowFilter;
+}
+
+export function HeatMap({ overview: { run, targets, scenarios }, rows, filter }: Props): ReactNode {
+  const { params } = useRoute();
+  const isShown = (name: string): boolean => name === (filter.target ?? name);
+  const head = (
+    <>
+      <th>Scenario</th>
+      {targets
+        .filter(({ name }) => isShown(name))
+        .map(({ name, passed }) => (
+          <th key={name} className="column" title={name}>
+            <span>{name}</span>
+            <small>{`${grouped(passed)} of ${grouped(scenarios)} passed`}</small>
+          </th>
+        ))}
+      <th className="wide-only">Why</th>
+    </>
+  );
+  return (
+    <Table className="heat-map" head={head}>
+      {rows.map((row) => {
+        const { scenario, cells } = row;
+        const slot = tellingSlot(row, filter);
+        const telling = cells.find(({ target }) => target === slot.target);
+        const why = telling?.reason || telling?.skip;
+        return (
+          <tr key={scenario}>
+            <th scope="row" className="name" title={row.name ?? scenario}>
+              <a href={trialLink(run.id, slot, params)} data-row>
+                {scenario}
+              </a>
+              {labelsOf(row).map((label) => (
+                <span key={label} className="pill quiet">
+                  {label}
+                </span>
+              ))}
+            </th>
+            {cells
+              .filter(({ target }) => isShown(target))
+              .map(({ target, ...cell }) => (
+                <td key={target} className="column">
+                  <HeatCell
+                    cell={cell}
+                    name={target}
+                    link={(trial) => trialLink(run.id, { scenario, target, trial }, params)}
+                  />
+                </td>
+              ))}
+            <td className="fill muted wide-only" title={why}>
+              {why}
+            </td>
+          </tr>
+        );
+      })}
+    </Table>
+  );
+}
+
+function labelsOf({ negative, fixture, partial }: Row): string[] {
+  return [negative && "expects failure", fixture && "fixture", partial && "partial"].flatMap((label) => label || []);
+}

@@ -1,0 +1,94 @@
+import { type ReactNode, useState } from "react";
+import { dollars } from "../../src/core/text.ts";
+import type { Overview } from "../../src/core/views.ts";
+import { request, useChange } from "../api.ts";
+import { totalCost } from "../format.ts";
+import { Dialog } from "../parts/Dialog.tsx";
+import { Problem } from "../parts/Problem.tsx";
+import { href } from "../route.ts";
+
+interface Props {
+  readonly overview: Overview;
+}
+
+export function RunActions({ overview }: Props): ReactNode {
+  const { run, status, judged, resumable } = overview;
+  if (status === "planned") return null;
+  if (status === "running") return <Cancel overview={overview} />;
+  return (
+    <>
+      <a className="button" href={href("/compare", { run: run.id })}>
+        Compare
+      </a>
+      {judged && (
+        <a className="button" href={href(`/runs/${run.id}/label`)}>
+          Label
+        </a>
+      )}
+      <a className="button" href={`api/runs/${run.id}/report.html`} download>
+        Save as HTML
+      </a>
+      {resumable && <Resume overview={overview} />}
+    </>
+  );
+}
+
+function Cancel({ overview: { run } }: Props): ReactNode {
+  const cancel = useChange(() => request("POST", `/runs/${run.id}/cancel`));
+  const asked = cancel.isPending || cancel.isSuccess;
+  return (
+    <>
+      <Problem error={cancel.error} />
+      <button type="button" className="button" disabled={asked} onClick={() => cancel.mutate()}>
+        {asked ? "Stopping…" : "Cancel run"}
+      </button>
+    </>
+  );
+}
+
+/** A run that met its spend cap goes on only under a higher one, so that is asked for first. */
+function Resume({ overview: { run, totals } }: Props): ReactNode {
+  const [asking, setAsking] = useState(false);
+  const resume = useChange((maxCostUsd?: number) => request("POST", `/runs/${run.id}/resume`, { maxCostUsd }));
+  const cap = run.stop?.cause === "budget" ? run.settings.maxCostUsd : undefined;
+  const close = (): void => {
+    setAsking(false);
+    resume.reset();
+  };
+  return (
+    <>
+      <button
+        type="button"
+        className="button primary"
+        disabled={resume.isPending}
+        onClick={() => (cap ? setAsking(true) : resume.mutate(undefined))}
+      >
+        Resume
+      </button>
+      {(asking || resume.error) && (
+        <Dialog title="Resume this run" onClose={close}>
+          {cap && (
+            <>
+              <p>{`It has spent ${totalCost(totals)} of its ${dollars(cap)} cap. The new cap covers the whole run.`}</p>
+              <form className="actions" action={(form) => resume.mutate(Number(form.get("cap")), { onSuccess: close })}>
+                <input
+                  name="cap"
+                  type="number"
+                  step="any"
+                  min={cap}
+                  defaultValue={cap * 2}
+                  aria-label="New cap in dollars"
+                  required
+                />
+                <button type="submit" className="button primary" disabled={resume.isPending}>
+                  Raise the cap and resume
+                </button>
+              </form>
+            </>
+          )}
+          <Problem error={resume.error} />
+        </Dialog>
+      )}
+    </>
+  );
+}

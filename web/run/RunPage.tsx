@@ -1,0 +1,67 @@
+import type { ReactNode } from "react";
+import { count, duration } from "../../src/core/text.ts";
+import type { Overview } from "../../src/core/views.ts";
+import { snapshot, useOverview } from "../api.ts";
+import { Difference } from "../compare/Difference.tsx";
+import { moment, NOTHING, nameOf, totalCost } from "../format.ts";
+import { Heading } from "../parts/Heading.tsx";
+import { Loaded } from "../parts/Loaded.tsx";
+import { Notes } from "../parts/Notes.tsx";
+import { Section } from "../parts/Section.tsx";
+import { Status } from "../parts/Status.tsx";
+import { Causes } from "./Causes.tsx";
+import { Progress } from "./Progress.tsx";
+import { Results } from "./Results.tsx";
+import { Review } from "./Review.tsx";
+import { RunActions } from "./RunActions.tsx";
+import { EstimateTiles, Spend } from "./Spend.tsx";
+import { Targets } from "./Targets.tsx";
+
+export function RunPage({ run }: { readonly run: string }): ReactNode {
+  return (
+    <Loaded query={useOverview(run)}>
+      {(overview) => (
+        <>
+          <Verdict overview={overview} />
+          {overview.status === "running" && <Progress overview={overview} />}
+          <Notes notes={[...overview.caveats, overview.saving ?? []].flat()} />
+          {overview.comparison && (
+            <Section title={`Against ${overview.comparison.baseline}`}>
+              {overview.comparison.targets.map((target) => (
+                <Difference key={target.target} target={target} />
+              ))}
+            </Section>
+          )}
+          {overview.estimate && <EstimateTiles estimate={overview.estimate} />}
+          {overview.review ? <Review tables={overview.review} /> : <Targets overview={overview} />}
+          <Causes overview={overview} />
+          <Results overview={overview} />
+          <Spend bill={overview.totals.spend} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Verdict({ overview }: { readonly overview: Overview }): ReactNode {
+  const { run, status, headline, totals, targets } = overview;
+  const facts = [
+    moment(run.started_at),
+    targets.length > 1 ? count(targets.length, "target") : targets[0]?.name,
+    status !== "planned" && count(totals.trials, "trial"),
+    run.finished_at && duration(Date.parse(run.finished_at) - Date.parse(run.started_at)),
+    totalCost(totals) !== NOTHING && totalCost(totals),
+    <code key="id">{run.id}</code>,
+  ];
+  const own = [nameOf(run), `#/runs/${run.id}`] as const;
+  return (
+    <Heading
+      title={headline.replace(/^./, (first) => first.toUpperCase())}
+      trail={snapshot ? [own] : [["Runs", "#/"], own]}
+      badge={<Status of={status} large />}
+      facts={facts}
+    >
+      {!snapshot && <RunActions overview={overview} />}
+    </Heading>
+  );
+}

@@ -1,0 +1,23 @@
+import { type Paging, type RowFilter, STANDINGS } from "../../src/core/grid.ts";
+import type { Slot } from "../../src/core/trial.ts";
+import { usePaging } from "../parts/Pager.tsx";
+import { href, type Params, useRoute } from "../route.ts";
+
+/** A trial's address keeps the run's filter, so that stepping on and going back both stay within it. */
+export function trialLink(run: string, slot: Slot, filter: Params = {}): string {
+  return href(`/runs/${run}/trial`, { ...filter, ...slot });
+}
+
+export function useRowQuery(): RowFilter & Paging {
+  const { status, on, cause, tag, search, order } = useRoute().params;
+  const standing = STANDINGS.find((one) => one === status);
+  return {
+    status: standing,
+    target: on,
+    cause,
+    tag,
+    search,
+    order: order === "suite" ? order : undefined,
+    ...usePaging(),
+  };
+}

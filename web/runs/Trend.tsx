@@ -1,0 +1,60 @@
+import { type ReactNode, useState } from "react";
+import type { Figure, RunEntry } from "../../src/core/views.ts";
+import { along, type Format, moment, NOTHING, nameOf, range } from "../format.ts";
+import { href } from "../route.ts";
+
+interface Point extends Figure {
+  readonly entry: RunEntry;
+}
+
+interface Props {
+  readonly title: string;
+  readonly format: Format;
+  /** Oldest first. */
+  readonly points: readonly Point[];
+  readonly top: number | undefined;
+}
+
+/** A line from zero with its interval as a band. It reads out the latest run, or the one under the pointer. */
+export function Trend({ title, format, points, top: fixed }: Props): ReactNode {
+  const [hovered, setHovered] = useState<number>();
+  const at = hovered ?? points.length - 1;
+  const point = points[at];
+  const top = fixed ?? (Math.max(0, ...points.map(({ high }) => high)) || 1);
+  const line = (key: keyof Figure): string[] =>
+    points.map((one, index) => `${(index + 0.5) / points.length},${1 - one[key] / top}`);
+  return (
+    <figure className="card trend">
+      <figcaption>
+        <span>{title}</span>
+        <span className="muted">{point && nameOf(point.entry.run)}</span>
+      </figcaption>
+      <p>
+        <b className="figure">{point ? format(point.value) : NOTHING}</b>
+        <span className="muted">{point ? `95% interval ${range(point, format)}` : "not reported"}</span>
+      </p>
+      {point && (
+        <div className="chart" onPointerLeave={() => setHovered(undefined)}>
+          <svg viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden="true">
+            <polygon points={[...line("high"), ...line("low").reverse()].join(" ")} />
+            <polyline points={line("value").join(" ")} />
+          </svg>
+          <small className="axis-top">{format(top)}</small>
+          <small className="axis-bottom">0</small>
+          {points.map(({ entry: { run }, value }, index) => (
+            <a
+              key={run.id}
+              href={href(`/runs/${run.id}`)}
+              tabIndex={-1}
+              aria-label={`${format(value)} on ${moment(run.started_at)}`}
+              aria-current={index === at}
+              onPointerEnter={() => setHovered(index)}
+            >
+              <i style={{ bottom: along(value / top) }} />
+            </a>
+          ))}
+        </div>
+      )}
+    </figure>
+  );
+}

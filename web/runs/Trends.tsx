@@ -1,0 +1,40 @@
+import type { ReactNode } from "react";
+import type { RunEntry } from "../../src/core/views.ts";
+import { MEASURES } from "../format.ts";
+import { Choice } from "../parts/Choice.tsx";
+import { Section } from "../parts/Section.tsx";
+import { amend, useRoute } from "../route.ts";
+import { Trend } from "./Trend.tsx";
+
+/** One target at a time, since a line through different agents would mean nothing. */
+export function Trends({ runs }: { readonly runs: readonly RunEntry[] }): ReactNode {
+  const route = useRoute();
+  const measured = runs
+    .toReversed()
+    .flatMap((entry) => entry.targets.flatMap((target) => (target.pass_rate ? { entry, target } : [])));
+  const byTarget = new Map<string, typeof measured>();
+  for (const one of measured) byTarget.set(one.target.name, [...(byTarget.get(one.target.name) ?? []), one]);
+  const charted = [...byTarget].filter(([, own]) => own.length > 1).sort(([, a], [, b]) => b.length - a.length);
+  const chosen = charted.find(([name]) => name === route.params.target) ?? charted[0];
+  if (!chosen) return null;
+  const [name, history] = chosen;
+  const options = charted.map(([option]) => option);
+  const choice = (
+    <Choice label="Target" value={name} options={options} onChange={(target) => amend(route.with({ target }))} />
+  );
+  return (
+    <Section title="Trends" aside={choice}>
+      <div className="trends">
+        {MEASURES.map(({ key, title, format }) => (
+          <Trend
+            key={key}
+            title={title}
+            format={format}
+            top={key === "pass_rate" ? 1 : undefined}
+            points={history.flatMap(({ entry, target }) => (target[key] ? { entry, ...target[key] } : []))}
+          />
+        ))}
+      </div>
+    </Section>
+  );
+}

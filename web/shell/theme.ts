@@ -1,0 +1,17 @@
+const KEY = "fairtrial-theme";
+
+/** The system's theme holds until the user picks one. */
+export function applyTheme(): void {
+  try {
+    document.documentElement.style.colorScheme = localStorage.getItem(KEY) ?? "";
+  } catch {
+    // A report in a sandboxed frame has no storage.
+  }
+}
+
+export function toggleTheme(): void {
+  const { style } = document.documentElement;
+  const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  style.colorScheme = dark ? "light" : "dark";
+  localStorage.setItem(KEY, style.colorScheme);
+}

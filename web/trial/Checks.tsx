@@ -1,0 +1,52 @@
+import type { ReactNode } from "react";
+import type { Score } from "../../src/core/score.ts";
+import type { Trial } from "../../src/core/trial.ts";
+import { Notes } from "../parts/Notes.tsx";
+import { Problem } from "../parts/Problem.tsx";
+import { Section } from "../parts/Section.tsx";
+import { ScoreCard } from "./ScoreCard.tsx";
+
+const TITLES = ["Gates", "Rubric", "Eval scores"] as const;
+
+function titleOf({ gate, scorer }: Score): (typeof TITLES)[number] {
+  if (gate) return "Gates";
+  return scorer === "rubric" ? "Rubric" : "Eval scores";
+}
+
+/** How each check saw the trial. Within a section, failures come first. */
+export function Checks({
+  trial: { scores, error, cause, reason, status, discarded },
+}: {
+  readonly trial: Trial;
+}): ReactNode {
+  const remarks = discarded.map(({ kind, message }, index) => `Try ${index + 1} met a ${kind} error: ${message}`);
+  if (reason && (cause === "expect" || status === "skipped")) remarks.push(reason);
+  return (
+    <div className="stack">
+      {error && (
+        <Section title={`Not measured: ${error.kind} error`}>
+          <Problem error={error} />
+        </Section>
+      )}
+      <Notes notes={remarks} />
+      {TITLES.map((title) => {
+        const own = scores
+          .filter((score) => titleOf(score) === title)
+          .sort((a, b) => Number(a.passed) - Number(b.passed));
+        if (own.length === 0) return null;
+        const tally = own.length > 1 && (
+          <span className="muted">{`${own.filter(({ passed }) => passed).length} of ${own.length} passed`}</span>
+        );
+        return (
+          <Section key={title} title={title} aside={tally}>
+            <div className="card">
+              {own.map((score, index) => (
+                <ScoreCard key={index} score={score} />
+              ))}
+            </div>
+          </Section>
+        );
+      })}
+    </div>
+  );
+}

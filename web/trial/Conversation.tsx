@@ -1,0 +1,88 @@
+import { type ReactNode, useMemo } from "react";
+import { asText } from "../../src/core/text.ts";
+import { scoreTrajectory } from "../../src/core/trajectory/scorecard.ts";
+import {
+  type MessageEvent,
+  STOP_REASONS,
+  type Transcript,
+  type TranscriptEvent,
+  toolUsesOf,
+} from "../../src/core/transcript.ts";
+import { useKeys } from "../keys.ts";
+import { amend, useRoute } from "../route.ts";
+import { Markdown } from "./Markdown.tsx";
+import { Payload, ToolCall } from "./ToolCall.tsx";
+
+const RESETS = { none: "", new: "new conversation", fresh_agent: "fresh agent" };
+const SPEAKERS = { system: "System", user: "User", assistant: "Agent" };
+
+export function Conversation({ transcript }: { readonly transcript: Transcript }): ReactNode {
+  const calls = useMemo(() => {
+    const wasted = new Set(scoreTrajectory(transcript).wasted.map(({ index }) => index));
+    return new Map(toolUsesOf(transcript).map((use, index) => [use.call, { use, wasted: wasted.has(index) }]));
+  }, [transcript]);
+  const { events, raw } = transcript;
+  return (
+    <div className="card conversation">
+      {events.length === 0 && <p className="muted">Nothing was said in this trial.</p>}
+      {events.map((event, index) => {
+        const call = event.type === "tool_call" && calls.get(event);
+        return call ? <ToolCall key={index} {...call} /> : <Event key={index} event={event} />;
+      })}
+      {raw !== undefined && (
+        <details className="fold">
+          <summary>Raw exchange</summary>
+          <Payload value={raw} />
+        </details>
+      )}
+    </div>
+  );
+}
+
+function Event({ event }: { readonly event: TranscriptEvent }): ReactNode {
+  switch (event.type) {
+    case "message":
+      return <Message message={event} />;
+    case "session":
+      return (
+        <p className="divider">
+          {[`Session ${event.id}`, RESETS[event.reset], event.date].filter(Boolean).join(" · ")}
+        </p>
+      );
+    case "stop":
+      return <p className="divider">{STOP_REASONS[event.reason]}</p>;
+    case "fact":
+      return <p className="fact mono muted">{`${event.name}: ${asText(event.value)}`}</p>;
+    default:
+      return null;
+  }
+}
+
+function Message({ message: { role, text, origin, attachments = [] } }: { readonly message: MessageEvent }): ReactNode {
+  const formatted = useRoute().params.text !== "exact" && role === "assistant";
+  return (
+    <div className={`message ${role}`}>
+      <p className="speaker">
+        {SPEAKERS[role]}
+        {origin && <small>{origin}</small>}
+      </p>
+      <div className="speech">
+        {formatted ? <Markdown text={text} /> : <p>{text}</p>}
+        {attachments.length > 0 && <p className="muted">{`Attached: ${attachments.join(", ")}`}</p>}
+      </div>
+    </div>
+  );
+}
+
+/** Gates read the exact text, which Markdown can hide. */
+export function TextSwitch(): ReactNode {
+  const route = useRoute();
+  const exact = route.params.text === "exact";
+  const flip = (): void => amend(route.with({ text: exact ? undefined : "exact" }));
+  useKeys({ m: flip });
+  return (
+    <button type="button" className="link" onClick={flip}>
+      {exact ? "Show Markdown" : "Show exact text"}
+    </button>
+  );
+}

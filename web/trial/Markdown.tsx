@@ -1,0 +1,30 @@
+import { memo, type ReactNode } from "react";
+import ReactMarkdown, { type Components } from "react-markdown";
+import remarkGfm from "remark-gfm";
+
+/** Parsing more than this could freeze the page. */
+const LONGEST = 20_000;
+
+const COMPONENTS: Components = {
+  // An image's address is a request that an agent could make the reader send.
+  img: ({ alt, src }) => <code>{`![${alt ?? ""}](${src ?? ""})`}</code>,
+  a: ({ href = "", children }) =>
+    /^https?:\/\//i.test(href) ? (
+      <a href={href} title={href} target="_blank" rel="noreferrer">
+        {children}
+      </a>
+    ) : (
+      children
+    ),
+  input: ({ checked }) => (checked ? "☑" : "☐"),
+};
+
+/** HTML in the text stays text. */
+export const Markdown = memo(({ text }: { readonly text: string }): ReactNode => {
+  if (text.length > LONGEST) return <p>{text}</p>;
+  return (
+    <ReactMarkdown remarkPlugins={[remarkGfm]} components={COMPONENTS}>
+      {text}
+    </ReactMarkdown>
+  );
+});

@@ -1,0 +1,38 @@
+import type { ReactNode } from "react";
+import { asText, clip } from "../../src/core/text.ts";
+import type { ToolUse } from "../../src/core/transcript.ts";
+import { Status } from "../parts/Status.tsx";
+
+export function ToolCall({
+  use: { call, result },
+  wasted,
+}: {
+  readonly use: ToolUse;
+  readonly wasted: boolean;
+}): ReactNode {
+  return (
+    <details className="fold tool">
+      <summary>
+        <b className="mono">{call.name}</b>
+        <span className="mono muted gist">
+          {clip(asText(call.args), 200)}
+          {result && ` → ${clip(asText(result.output), 200)}`}
+        </span>
+        {result?.error && <Status of="failed" />}
+        {wasted && (
+          <span className="pill warn" title="The same read had just given the same result.">
+            wasted
+          </span>
+        )}
+      </summary>
+      <h3>Arguments</h3>
+      <Payload value={call.args} />
+      <h3>Result</h3>
+      {result ? <Payload value={result.output} /> : <pre className="muted">None was reported.</pre>}
+    </details>
+  );
+}
+
+export function Payload({ value }: { readonly value: unknown }): ReactNode {
+  return <pre>{typeof value === "string" ? value : JSON.stringify(value, null, 2)}</pre>;
+}
