@@ -73,6 +73,7 @@ export function withHistory(command: Command): Command {
 export const FILE_FORMATS = {
   junit: "JUnit XML",
   markdown: "Markdown, fit for a pull request's comment",
+  html: "the dashboard's view of the run, in one file that opens from disk",
   csv: "a row for each trial",
   matrix: "a score-matrix.json",
 } as const;

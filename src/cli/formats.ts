@@ -16,6 +16,10 @@ export const RENDER: Record<Format, Render> = {
     ),
   junit: async (report) => (await import("../report/junit.ts")).runJunit(report),
   markdown: async (report, statistics) => (await import("../report/markdown.ts")).runMarkdown(report, statistics),
+  async html(report, statistics, store) {
+    const { htmlReport } = await import("../report/html.ts");
+    return htmlReport(report, statistics, (slot) => store.trials.get(report.run.id, slot));
+  },
   csv: async (report) => (await import("../report/csv.ts")).runCsv(report),
   async matrix(report, statistics, store) {
     const { scoreMatrix } = await import("../report/matrix.ts");

@@ -5,6 +5,7 @@ import { COMPARE_COMMANDS } from "./commands/compare.ts";
 import { HISTORY_COMMANDS } from "./commands/history.ts";
 import { REVIEW_COMMANDS } from "./commands/review.ts";
 import { RUN_COMMANDS } from "./commands/run.ts";
+import { SERVE_COMMANDS } from "./commands/serve.ts";
 import { SUITE_COMMANDS } from "./commands/suite.ts";
 import { TEAM_COMMANDS } from "./commands/team.ts";
 import { TRACE_COMMANDS } from "./commands/trace.ts";
@@ -15,6 +16,7 @@ const COMMANDS = [
   RUN_COMMANDS,
   COMPARE_COMMANDS,
   HISTORY_COMMANDS,
+  SERVE_COMMANDS,
   CALIBRATE_COMMANDS,
   TEAM_COMMANDS,
   TRACE_COMMANDS,

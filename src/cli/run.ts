@@ -15,6 +15,7 @@ export interface RunFlags
     ReportFlags,
     ResumeSettings,
     Pick<RunSettings, "baseline" | "metric" | "earlyStop"> {
+  readonly preset?: string;
   readonly label?: string;
   readonly dryRun?: boolean;
   readonly minPassRate?: number;
@@ -27,7 +28,7 @@ export async function run(paths: string[], flags: RunFlags): Promise<number> {
   if (flags.watch && !flags.watched) return (await import("./watch.ts")).watch(flags);
   reserveStdout();
   const { label, concurrency, dryRun, maxCostUsd, minPassRate, baseline, metric, earlyStop } = flags;
-  const asked: RunSettings = {
+  const given: RunSettings = {
     ...selectionOf(paths, flags),
     label,
     concurrency,
@@ -39,6 +40,8 @@ export async function run(paths: string[], flags: RunFlags): Promise<number> {
     earlyStop,
     distributed: flags.distributed,
   };
+  const { preset } = flags;
+  const asked = preset === undefined ? given : await (await import("./preset.ts")).withPreset(preset, given, flags);
   const whole = await loadSuite(asked);
   checkReportFiles(flags, [...whole.files, baseline]);
   const suite = flags.watched ? await (await import("./watch.ts")).changedPart(whole) : whole;

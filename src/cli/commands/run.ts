@@ -14,6 +14,7 @@ export const RUN_COMMANDS: readonly Declaration[] = [
     ],
     takes: (command) =>
       withReport(withLimits(withSelection(command)))
+        .option("--preset <name>", "run a preset saved in the dashboard; other flags override it")
         .option("--no-judge", "check with code only, and leave judged criteria out")
         .option("--dry-run", "store the plan and estimate its calls and cost; call nothing")
         .option("--min-pass-rate <share>", "pass when this share of the scenarios do (default: all)", share)

@@ -1,0 +1,27 @@
+import { SEEDED_PRESETS } from "../run/seeded-presets.ts";
+import { refuseExposure } from "../server/guard.ts";
+import { listen } from "../server/server.ts";
+import { withStore } from "../store/store.ts";
+import { print } from "./output.ts";
+
+interface ServeFlags {
+  readonly port: number;
+  readonly host: string;
+  readonly db?: string;
+}
+
+export async function serve({ port, host, db }: ServeFlags): Promise<number> {
+  const token = process.env.FAIRTRIAL_TOKEN || undefined;
+  refuseExposure(host, token);
+  return withStore({ db }, async (store) => {
+    const stopped = new Promise((resolve) =>
+      process.on("SIGINT", resolve).on("SIGTERM", resolve).on("SIGHUP", resolve),
+    );
+    const server = await listen({ store, folder: process.cwd(), db, host, port, token });
+    for (const preset of SEEDED_PRESETS) await print(`Preset "${preset.name}": ${await store.presets.seed(preset)}`);
+    await print(`Dashboard at ${server.url} (Ctrl-C stops it)`);
+    await stopped;
+    await server.close();
+    return 0;
+  });
+}

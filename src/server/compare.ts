@@ -1,0 +1,124 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import type { Comparison, Side, TargetComparison } from "../core/comparison.ts";
+import { type Cell, type Grid, pageOf, unpack } from "../core/grid.ts";
+import type { Run } from "../core/run.ts";
+import type { ComparedRow, CompareView } from "../core/views.ts";
+import { abridged } from "../report/layout.ts";
+import { runSide } from "../run/reference.ts";
+import type { Store } from "../store/store.ts";
+import { compareSides } from "../verdict/compare.ts";
+import { entryOf, type Layouts } from "./layouts.ts";
+import { memo } from "./memo.ts";
+import { findRun, pagingSchema, queryOf, refuse } from "./request.ts";
+
+const MOST_SIDES = 10;
+
+/** A run, or one target of it. */
+interface Choice {
+  readonly run: Run;
+  readonly target: string | undefined;
+  readonly grid: Grid;
+}
+
+interface Table extends Omit<CompareView, "rows"> {
+  readonly rows: readonly ComparedRow[];
+}
+
+const text = z.string().optional();
+const querySchema = pagingSchema.extend({ run: z.string(), target: text, search: text });
+
+/** `run` is given once for each side, oldest first, as `RUN` or `RUN:TARGET`. */
+export function compareRoutes(store: Store, layouts: Layouts): Hono {
+  const tables = memo<Table>(4);
+
+  async function choose(reference: string): Promise<Choice> {
+    const [name = "", ...rest] = reference.split(":");
+    const run = await findRun(store, name);
+    const [target, grid] = [rest.join(":") || undefined, await layouts.grid(run)];
+    if (target && !grid.targets.includes(target)) refuse(404, `Run ${run.id} has no target "${target}".`);
+    return { run, target, grid };
+  }
+
+  async function sideOf({ run, target }: Choice): Promise<Side> {
+    const side = await runSide(store, run, false);
+    if (target === undefined) return side;
+    return { ...side, name: `${side.name}:${target}`, rows: side.rows.filter((row) => row.target === target) };
+  }
+
+  async function tableOf(choices: readonly Choice[], wanted: string | undefined): Promise<Table> {
+    const [first, last] = [choices[0], choices.at(-1)] as [Choice, Choice];
+    const comparison = compareSides(await sideOf(first), await sideOf(last));
+    const pair = pairOf(comparison, wanted);
+    const columns = choices.map((choice) => ({ ...choice, target: targetIn(choice, pair, choice === first) }));
+    const sides = columns.map(async ({ run, target }) => ({ ...entryOf(await layouts.overview(run)), target }));
+    return {
+      comparison: abridged(comparison),
+      target: pair.target,
+      sides: await Promise.all(sides),
+      ...rowsOf(columns, pair),
+    };
+  }
+
+  return new Hono().get("/compare", async (context) => {
+    const { target, search = "", ...paging } = queryOf(context, querySchema);
+    const references = context.req.queries("run") ?? [];
+    if (references.length < 2 || references.length > MOST_SIDES || new Set(references).size < references.length) {
+      refuse(400, `Choose from 2 to ${MOST_SIDES} different runs to compare.`);
+    }
+    const choices = await Promise.all(references.map(choose));
+    const states = choices.map((choice) => [choice.run.id, choice.target, choice.run.finished_at ?? Date.now()]);
+    const table = await tables(JSON.stringify([states, target]), () => tableOf(choices, target));
+    const sought = search.trim().toLowerCase();
+    const rows = sought ? table.rows.filter(({ scenario }) => scenario.toLowerCase().includes(sought)) : table.rows;
+    return context.json({ ...table, rows: pageOf(rows, paging) } satisfies CompareView);
+  });
+}
+
+/** The target that was asked for, or else the one that decided the verdict. */
+function pairOf({ targets, verdict }: Comparison, wanted: string | undefined): TargetComparison {
+  const pair = targets.find(({ target }) => target === wanted) ?? targets.find((one) => one.verdict === verdict);
+  return pair ?? refuse(400, "These runs have no trials to compare.");
+}
+
+function targetIn({ target, grid }: Choice, pair: TargetComparison, baseline: boolean): string {
+  const names = baseline ? [pair.baseline_target] : [pair.target, pair.baseline_target];
+  const offered = target ? [target] : grid.targets;
+  return names.find((name) => offered.includes(name)) ?? (offered.length === 1 ? offered[0] : undefined) ?? pair.target;
+}
+
+function rowsOf(
+  columns: readonly (Choice & { target: string })[],
+  pair: TargetComparison,
+): Pick<Table, "rows" | "counts"> {
+  const cells = new Map<string, (Cell | null)[]>();
+  for (const [side, { grid, target }] of columns.entries()) {
+    const column = grid.targets.indexOf(target);
+    for (const [row, scenario] of column < 0 ? [] : grid.scenarios.entries()) {
+      const own = cells.get(scenario) ?? columns.map(() => null);
+      own[side] = unpack(grid.cells, row * grid.targets.length + column);
+      cells.set(scenario, own);
+    }
+  }
+  const broken = new Set(pair.broken);
+  const take = ({ scenario, ...facts }: Pick<ComparedRow, "scenario"> & Partial<ComparedRow>): ComparedRow => {
+    const own = cells.get(scenario) ?? [];
+    cells.delete(scenario);
+    return {
+      scenario,
+      cells: own,
+      difference: facts.difference ?? 0,
+      broken: broken.has(scenario),
+      unpaired: facts.unpaired,
+    };
+  };
+  const worse = pair.moved.filter(({ difference }) => difference < 0).map(take);
+  const better = pair.moved
+    .filter(({ difference }) => difference > 0)
+    .reverse()
+    .map(take);
+  const unpaired = pair.unpaired.map(({ scenario, cause }) => take({ scenario, unpaired: cause }));
+  const same = [...cells.keys()].map((scenario) => take({ scenario }));
+  const counts = { worse: worse.length, better: better.length, unpaired: unpaired.length, same: same.length };
+  return { rows: worse.concat(unpaired, better, same), counts };
+}

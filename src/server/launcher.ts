@@ -1,0 +1,86 @@
+import { UsageError } from "../core/errors.ts";
+import type { Listing, Recipe } from "../core/preset.ts";
+import { packageFile } from "../system/package.ts";
+import { type Child, runProcess, startProcess } from "../system/process.ts";
+import { refuse } from "./request.ts";
+
+const LISTING_BYTES = 256_000_000;
+const LISTING_MS = 60_000;
+/** How the command names a run once it is stored: first on standard error, or last on standard output. */
+const STARTED = /^Run ([0-9a-f]{10}):/m;
+const ENDED = /\brun ([0-9a-f]{10})\s*$/;
+
+/**
+ * Whatever loads a suite happens in a process of its own. An edited agent is then loaded afresh, and one that crashes
+ * cannot take the server down.
+ */
+export interface Launcher {
+  list(paths: readonly string[]): Promise<Listing>;
+  /** These give the run's id once it is stored, or throw the command's own words when it refuses. */
+  run(recipe: Recipe, label: string | undefined): Promise<string>;
+  resume(id: string, maxCostUsd: number | undefined): Promise<string>;
+  /** Interrupts the runs that it started. They can be resumed. */
+  stop(): Promise<void>;
+}
+
+export function launcher(folder: string, db: string | undefined): Launcher {
+  // A database URL may hold a password, which an argument would show to everyone on the machine.
+  const env = { ...process.env, FAIRTRIAL_DB: db ?? process.env.FAIRTRIAL_DB, FAIRTRIAL_TOKEN: "", NO_COLOR: "1" };
+  const place = { cwd: folder, env };
+  const command = (args: readonly string[]): string[] => [process.execPath, packageFile("dist", "cli.js"), ...args];
+  const active = new Map<string, Promise<Child>>();
+
+  async function start(args: readonly string[], input = ""): Promise<string> {
+    const key = JSON.stringify([args, input]);
+    if (active.has(key)) refuse(409, "The very same run is already under way.");
+    const starting = startProcess(command(args), place);
+    active.set(key, starting);
+    starting
+      .then(
+        ({ exited }) => exited,
+        () => {},
+      )
+      .then(() => active.delete(key));
+    const child = await starting;
+    child.process.stdin.end(input);
+    return idOf(child);
+  }
+
+  return {
+    async list(paths) {
+      const limits = { maxBytes: LISTING_BYTES, signal: AbortSignal.timeout(LISTING_MS) };
+      const { code, stdout, stderr } = await runProcess(command(["list", "--json", "--", ...paths]), {
+        ...place,
+        ...limits,
+      });
+      if (code !== 0) throw new UsageError(stderr.trim());
+      // A suite that is a script may print before the command does.
+      return JSON.parse(stdout.trimEnd().split("\n").at(-1) ?? "");
+    },
+    run: (recipe, label) =>
+      start(["run", "--preset=-", ...(label ? [`--label=${label}`] : [])], JSON.stringify(recipe)),
+    resume: (id, maxCostUsd) => start(["resume", id, ...(maxCostUsd ? [`--max-cost-usd=${maxCostUsd}`] : [])]),
+    async stop() {
+      await Promise.allSettled([...active.values()].map(async (child) => (await child).end()));
+    },
+  };
+}
+
+function idOf({ process: { stdout, stderr }, exited }: Child): Promise<string> {
+  return new Promise((resolve, reject) => {
+    let [progress, report] = ["", ""];
+    stdout.on("data", (text: string) => {
+      report = (report + text).slice(-200);
+    });
+    stderr.on("data", (text: string) => {
+      const id = STARTED.exec(progress + text)?.[1];
+      progress = (progress + text).slice(-200);
+      if (id) resolve(id);
+    });
+    exited.then((exit) => {
+      const id = ENDED.exec(report)?.[1];
+      if (id) resolve(id);
+      else reject(new UsageError(exit.stderr.trim() || "The command ended before it had started a run."));
+    });
+  });
+}

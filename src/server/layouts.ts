@@ -1,0 +1,61 @@
+import type { Grid } from "../core/grid.ts";
+import type { Run } from "../core/run.ts";
+import type { Layout, Overview, RunEntry } from "../core/views.ts";
+import { layoutOf } from "../report/layout.ts";
+import { storedStatistics } from "../run/calibration.ts";
+import { storedReport } from "../run/history.ts";
+import type { Store } from "../store/store.ts";
+import { memo } from "./memo.ts";
+
+const FRESH_MS = 300;
+/** Reading a live run again may take a tenth of the server's time, so a large one is refreshed less often. */
+const REST = 10;
+
+export interface Layouts {
+  overview(run: Run): Promise<Overview>;
+  grid(run: Run): Promise<Grid>;
+}
+
+export function layoutCache(store: Store): Layouts {
+  const grids = memo<Grid>(12);
+  const unfinished = new Map<string, { layout: Promise<Layout>; running: boolean; until: number }>();
+
+  async function build(run: Run): Promise<Layout> {
+    const report = await storedReport(store, run);
+    const layout = layoutOf(report, await storedStatistics(store, report));
+    await store.overviews.save(layout);
+    return layout;
+  }
+
+  function current(run: Run): Promise<Layout> {
+    const last = unfinished.get(run.id);
+    if (last?.running === run.running && performance.now() < last.until) return last.layout;
+    const started = performance.now();
+    const layout = build(run).finally(() => {
+      const rest = Math.max(FRESH_MS, REST * (performance.now() - started));
+      // A run that crashed changes only by being resumed, which a minute's wait can hardly miss.
+      entry.until = performance.now() + (run.running ? rest : 60_000);
+    });
+    const entry = { layout, running: run.running, until: Infinity };
+    unfinished.set(run.id, entry);
+    return layout;
+  }
+
+  return {
+    async overview(run) {
+      if (run.finished_at === null) return (await current(run)).overview;
+      unfinished.delete(run.id);
+      return (await store.overviews.overview(run)) ?? (await build(run)).overview;
+    },
+    async grid(run) {
+      if (run.finished_at === null) return (await current(run)).grid;
+      return grids(run.id + run.finished_at, async () => (await store.overviews.grid(run)) ?? (await build(run)).grid);
+    },
+  };
+}
+
+export function entryOf({ run, status, totals, headline, targets }: Overview): RunEntry {
+  // A run's settings can name every one of its scenarios.
+  const settings = { ...run.settings, scenarios: undefined };
+  return { run: { ...run, settings }, status, totals, headline, targets };
+}

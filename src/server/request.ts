@@ -1,0 +1,41 @@
+import type { Context } from "hono";
+import { HTTPException } from "hono/http-exception";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { z } from "zod";
+import { UsageError } from "../core/errors.ts";
+import { parseJson } from "../core/json.ts";
+import type { Run } from "../core/run.ts";
+import type { Store } from "../store/store.ts";
+
+const integer = z.coerce.number().int();
+
+export const pagingSchema = z.strictObject({
+  offset: integer.nonnegative().default(0),
+  limit: integer.positive().max(200).default(50),
+});
+
+export const slotSchema = z.strictObject({ scenario: z.string(), target: z.string(), trial: integer.positive() });
+
+export function refuse(status: ContentfulStatusCode, message: string): never {
+  throw new HTTPException(status, { message });
+}
+
+export function queryOf<Value>(context: Context, schema: z.ZodType<Value>): Value {
+  return parsed(schema, context.req.query());
+}
+
+export async function bodyOf<Value>(context: Context, schema: z.ZodType<Value>): Promise<Value> {
+  return parsed(schema, parseJson(await context.req.text()));
+}
+
+function parsed<Value>(schema: z.ZodType<Value>, value: unknown): Value {
+  const result = schema.safeParse(value);
+  return result.success ? result.data : refuse(400, `The request is not valid:\n${z.prettifyError(result.error)}`);
+}
+
+export function findRun(store: Store, reference: string): Promise<Run> {
+  return store.runs.find(reference).catch((error: unknown) => {
+    if (error instanceof UsageError) refuse(404, error.message);
+    throw error;
+  });
+}

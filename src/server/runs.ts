@@ -1,0 +1,73 @@
+import { Hono } from "hono";
+import { streamSSE } from "hono/streaming";
+import { z } from "zod";
+import { fingerprint } from "../core/fingerprint.ts";
+import { type Page, rowOf, STANDINGS, selectRows } from "../core/grid.ts";
+import type { RunEntry, TrialView } from "../core/views.ts";
+import { htmlReport } from "../report/html.ts";
+import { storedStatistics } from "../run/calibration.ts";
+import { storedReport } from "../run/history.ts";
+import type { Store } from "../store/store.ts";
+import { entryOf, type Layouts } from "./layouts.ts";
+import { findRun, pagingSchema, queryOf, refuse, slotSchema } from "./request.ts";
+
+const POLL_MS = 350;
+
+const text = z.string().optional();
+const rowsSchema = pagingSchema.extend({
+  status: z.enum(STANDINGS).optional(),
+  target: text,
+  cause: text,
+  tag: text,
+  search: text,
+  order: z.literal("suite").optional(),
+});
+
+/** Reads the history. Nothing here depends on which process is writing a run. */
+export function runRoutes(store: Store, layouts: Layouts): Hono {
+  return new Hono()
+    .get("/runs", async (context) => {
+      const { search = "", ...paging } = queryOf(context, pagingSchema.extend({ search: text }));
+      const { total, items } = await store.browse.runs(search, paging);
+      const entries = await Promise.all(items.map(async (run) => entryOf(await layouts.overview(run))));
+      return context.json({ total, items: entries } satisfies Page<RunEntry>);
+    })
+    .get("/runs/:run", async (context) => {
+      return context.json(await layouts.overview(await findRun(store, context.req.param("run"))));
+    })
+    .get("/runs/:run/rows", async (context) => {
+      const query = queryOf(context, rowsSchema);
+      return context.json(selectRows(await layouts.grid(await findRun(store, context.req.param("run"))), query, query));
+    })
+    .get("/runs/:run/trial", async (context) => {
+      const slot = queryOf(context, slotSchema);
+      const run = await findRun(store, context.req.param("run"));
+      const row = rowOf(await layouts.grid(run), slot.scenario);
+      if (!row) refuse(404, `Run ${run.id} has no scenario "${slot.scenario}".`);
+      const view: TrialView = { row, trial: (await store.trials.get(run.id, slot)) ?? null };
+      return context.json<unknown>(view);
+    })
+    .get("/runs/:run/report.html", async (context) => {
+      const run = await findRun(store, context.req.param("run"));
+      const report = await storedReport(store, run);
+      const html = await htmlReport(report, await storedStatistics(store, report), (slot) =>
+        store.trials.get(run.id, slot),
+      );
+      return context.html(html, 200, { "content-disposition": `attachment; filename="fairtrial-${run.id}.html"` });
+    })
+    .get("/runs/:run/events", async (context) => {
+      const { id } = await findRun(store, context.req.param("run"));
+      let sent = context.req.header("last-event-id");
+      // Each event is the whole overview, so a client that was away needs only the latest.
+      return streamSSE(context, async (stream) => {
+        while (!stream.aborted) {
+          const overview = await layouts.overview(await store.runs.find(id));
+          const state = fingerprint(overview);
+          if (state !== sent) await stream.writeSSE({ id: state, data: JSON.stringify(overview), retry: 1000 });
+          sent = state;
+          if (!overview.run.running) return stream.writeSSE({ event: "end", data: overview.status });
+          await stream.sleep(POLL_MS);
+        }
+      });
+    });
+}

@@ -1,0 +1,40 @@
+import { readdirSync, readFileSync, realpathSync } from "node:fs";
+import { isAbsolute, relative, sep } from "node:path";
+import { UsageError } from "../core/errors.ts";
+import { nameOf, suiteFilesAt, usualSuite } from "../suite/paths.ts";
+import { packageFile } from "../system/package.ts";
+import { refuse } from "./request.ts";
+
+/** Tells a suite from the other YAML in a repository, without loading it. */
+const SUITE_KEY = /^\uFEFF?(scenarios|targets|include):/m;
+
+/** The suite files under the served folder, and then the packs. */
+export function suitesIn(folder: string): string[] {
+  const isSuite = (file: string): boolean => !/\.ya?ml$/i.test(file) || SUITE_KEY.test(readFileSync(file, "utf8"));
+  const own = candidatesIn(folder).filter((file) => isInside(file, folder) && isSuite(file));
+  const packs = readdirSync(packageFile("packs")).filter((name) => name.endsWith(".yaml"));
+  const files = [...own, ...packs.map((name) => packageFile("packs", name))];
+  return [...new Set(files.map((file) => nameOf(file, folder)))];
+}
+
+function candidatesIn(folder: string): string[] {
+  try {
+    return suiteFilesAt(".", folder);
+  } catch (error) {
+    if (error instanceof UsageError) return [];
+    throw error;
+  }
+}
+
+/** A suite can name any command, so a request may only name packs, and files that really lie under `served`. */
+export function refuseOutside(paths: readonly string[], served: string, start = served): void {
+  for (const path of paths.length > 0 ? paths : [usualSuite(start)]) {
+    if (path.startsWith("pack:") || suiteFilesAt(path, start).every((file) => isInside(file, served))) continue;
+    refuse(403, `"${path}" is outside the folder that this dashboard serves. Run it from the command line.`);
+  }
+}
+
+function isInside(file: string, folder: string): boolean {
+  const way = relative(realpathSync(folder), realpathSync(file));
+  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+}
