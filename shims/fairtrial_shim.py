@@ -131,7 +131,8 @@ def lines_of(value):
     if messages is None:
         return [{"type": "return", "value": value}]
     state = {key: item for key, item in value.items() if key != "messages"} if isinstance(value, dict) else None
-    return [event for message in messages for event in events_of(message)] + [{"type": "reply", "raw": state}]
+    reply = {"type": "reply", "tool_calls": [], "raw": state}
+    return [event for message in messages for event in events_of(message)] + [reply]
 
 
 def plain(value):

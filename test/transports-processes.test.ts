@@ -132,7 +132,10 @@ describe("the JSON-lines protocol", () => {
       { type: "fact", name: "model", value: "m" },
       { type: "message", role: "assistant", text: "Sorry." },
     ];
-    expect(await (await printing("starting", { level: 30 }, ...events)).ask("hi")).toEqual({ events });
+    expect(await (await printing("starting", { level: 30 }, ...events)).ask("hi")).toEqual({
+      events,
+      tools_unreported: true,
+    });
   });
 
   test("refuses a misspelt event, which would otherwise hide a tool call", async () => {
@@ -234,6 +237,7 @@ def reply(message):
     ]}`);
     expect(await target.ask("hi")).toEqual({
       raw: { retrieved: ["policy"] },
+      tools_unreported: false,
       events: [
         { type: "tool_call", id: "c", name: "find", args: { q: 1 } },
         { type: "usage", source: "agent", input_tokens: 7, output_tokens: 2, cached_tokens: 4, cost_usd: null },

@@ -47,6 +47,8 @@ export interface Reply {
   /** Absent when the target has recorded its own messages, as one that replays a log does. */
   readonly text?: string;
   readonly raw?: unknown;
+  /** The place where it would list its tool calls was missing, which is not the same as empty. */
+  readonly tools_unreported?: boolean;
 }
 
 export interface Session {

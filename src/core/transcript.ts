@@ -38,6 +38,9 @@ export interface Usage {
   readonly cost_usd: number | null;
 }
 
+/** A call that should have reported its usage and did not. No limit or cap may take it for free. */
+export const UNREPORTED_USAGE: Usage = { input_tokens: 0, output_tokens: 0, cost_usd: null };
+
 export interface UsageEvent extends Usage {
   readonly type: "usage";
   /** `agent` for the task itself. Anything else, such as `compaction`, is overhead. */
@@ -82,6 +85,8 @@ export interface Transcript {
   readonly events: readonly TranscriptEvent[];
   /** The raw exchange of the last reply: a module's `raw`, a JSON body, or the list of a stream's events. */
   readonly raw?: unknown;
+  /** No reply said which tools it had called, not even that there were none. */
+  readonly tools_unreported?: true;
   /** Time spent waiting for the target, without the harness's own queues and back-off. */
   readonly latency_ms?: number;
   /** The model that the target was asked to use. */

@@ -54,6 +54,15 @@ export interface TrialEvidence {
 
 export interface Trial extends Outcome, TrialEvidence {}
 
+/** The part of an outcome that makes it an error. */
+export function failedToMeasure(
+  kind: ErrorKind,
+  message: string,
+): Pick<Outcome, "status" | "success" | "score" | "cause" | "reason" | "error"> {
+  const error = { kind, message };
+  return { status: "error", success: false, score: null, cause: `${kind} error`, reason: message, error };
+}
+
 /** A scenario on a target, as a map key. No name holds a NUL. */
 export function cellKey({ scenario, target }: Pick<Slot, "scenario" | "target">): string {
   return `${scenario}\0${target}`;

@@ -4,7 +4,7 @@ import { parseJson } from "../core/json.ts";
 import type { ModelSpec } from "../core/model.ts";
 import type { OffTheClock } from "../core/target.ts";
 import { count } from "../core/text.ts";
-import type { ToolCallEvent, Usage } from "../core/transcript.ts";
+import { type ToolCallEvent, UNREPORTED_USAGE, type Usage } from "../core/transcript.ts";
 import { sum } from "../math/average.ts";
 import { request } from "../system/http.ts";
 import { excerpt } from "../system/http-status.ts";
@@ -47,7 +47,6 @@ export interface Model {
 }
 
 const REQUEST_TIMEOUT_MS = 600_000;
-const UNREPORTED: Usage = { input_tokens: 0, output_tokens: 0, cost_usd: null };
 
 /** Calls nothing. Throws a `UsageError` for an unknown provider, a bad URL or a missing key. */
 export function connectModel(spec: ModelSpec, env: Environment = process.env): Model {
@@ -61,7 +60,7 @@ export function connectModel(spec: ModelSpec, env: Environment = process.env): M
   }
 
   function priced(usage: Usage | undefined, body: Fields, price: Pricer): Usage {
-    if (usage === undefined) return UNREPORTED;
+    if (usage === undefined) return UNREPORTED_USAGE;
     const charged = spec.price === undefined && endpoint.provider === "openrouter" ? chargeIn(body) : undefined;
     return { ...usage, cost_usd: charged ?? price(usage) };
   }

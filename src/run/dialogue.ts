@@ -36,6 +36,8 @@ export class Dialogue {
   #session: Session | undefined;
   #last = { start: 0, raw: undefined as unknown, latency_ms: 0 };
   #latency_ms = 0;
+  /** Undefined until a reply or a tool call has shown it. */
+  #reportsTools: boolean | undefined;
 
   constructor(draft: Draft, scenario: Scenario, contestant: Contestant, clock: Clock) {
     this.#draft = draft;
@@ -51,15 +53,23 @@ export class Dialogue {
 
   get transcript(): Transcript {
     const latency_ms = this.#live ? Math.round(this.#latency_ms * 10) / 10 : undefined;
-    return { events: [...this.#events], raw: this.#last.raw, latency_ms, requested_model: this.#contestant.spec.model };
+    return {
+      events: [...this.#events],
+      raw: this.#last.raw,
+      tools_unreported: this.#reportsTools === false || undefined,
+      latency_ms,
+      requested_model: this.#contestant.spec.model,
+    };
   }
 
   readonly record = (event: TranscriptEvent): void => {
     const { price, calls } = this.#contestant.spec;
     if (event.type === "usage" && this.#live) {
-      if (event.cost_usd === null && price && !calls) event = { ...event, cost_usd: costAt(price, event) };
+      const counted = event.input_tokens + event.output_tokens > 0;
+      if (event.cost_usd === null && counted && price && !calls) event = { ...event, cost_usd: costAt(price, event) };
       this.#draft.charge("target", event);
     }
+    if (event.type === "tool_call") this.#reportsTools = true;
     if (event.type === "message") this.messages.push({ role: event.role, text: event.text });
     this.#events.push(event);
   };
@@ -93,6 +103,7 @@ export class Dialogue {
     const sent = this.#clock.read();
     const reply = await this.#session?.send({ message, messages: [...this.messages], attachments, date: this.date });
     if (reply?.text !== undefined) this.record({ type: "message", role: "assistant", text: reply.text });
+    this.#reportsTools ||= !reply?.tools_unreported;
     this.#last = { start, raw: reply?.raw, latency_ms: this.#clock.read() - sent };
     this.#latency_ms += this.#last.latency_ms;
   }

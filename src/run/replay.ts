@@ -2,7 +2,7 @@ import { BLANK } from "../core/redact.ts";
 import type { RunSettings } from "../core/run.ts";
 import { EMPTY_BILL } from "../core/spend.ts";
 import type { Suite } from "../core/suite.ts";
-import type { Trial } from "../core/trial.ts";
+import { failedToMeasure, type Trial } from "../core/trial.ts";
 import type { Store } from "../store/store.ts";
 import type { Executor } from "./dispatch.ts";
 import { Draft } from "./draft.ts";
@@ -26,15 +26,7 @@ export async function replayCrew(suite: Suite, settings: RunSettings, store: Sto
       const executed = await grade(slot, true);
       const message = executed.outcome.status === "passed" && whyNotPassable(original);
       if (!message) return executed;
-      const error = { kind: "infrastructure", message } as const;
-      const outcome = {
-        ...executed.outcome,
-        ...UNGRADED,
-        status: "error",
-        cause: "infrastructure error",
-        reason: message,
-        error,
-      } as const;
+      const outcome = { ...executed.outcome, ...UNGRADED, ...failedToMeasure("infrastructure", message) };
       await store.trials.save(runId, { ...copy, ...outcome });
       return { outcome };
     };

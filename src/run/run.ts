@@ -19,6 +19,7 @@ import { planOf } from "./plan.ts";
 import { replayCrew } from "./replay.ts";
 import { fixedRepeats } from "./schedule.ts";
 import { sequentialSchedule } from "./sequential.ts";
+import { voidUnreportedTools } from "./unreported-tools.ts";
 
 const DEFAULT_CONCURRENCY = 8;
 
@@ -80,6 +81,7 @@ export async function conduct(undertaking: Undertaking, context: RunContext): Pr
     const [run, stored] = await undertaking.open();
     context.onStart?.(run, undertaking.plan);
     const stop = await work(run, stored, crew, undertaking, context);
+    if (!stop) await voidUnreportedTools(run, undertaking.suite, context.store);
     return await finish(run, undertaking.plan, stop, context.store);
   } finally {
     await crew.stop();

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redact } from "../core/redact.ts";
 import { needsTarget, type Scenario } from "../core/suite.ts";
 import type { TargetSetting } from "../core/target.ts";
-import type { Trial } from "../core/trial.ts";
+import { failedToMeasure, type Trial } from "../core/trial.ts";
 import type { Measured } from "../verdict/samples.ts";
 import { blocksJudge, trialVerdict } from "../verdict/trial.ts";
 import { blame, type TrialFault } from "./blame.ts";
@@ -83,7 +83,7 @@ async function attempt(
 
 function endingOf({ nature, kind, message }: TrialFault): Ending {
   if (nature === "unavailable") return { status: "skipped", reason: message };
-  return { status: "error", cause: `${kind} error`, reason: message, error: { kind, message } };
+  return failedToMeasure(kind, message);
 }
 
 async function commit(draft: Draft, ending: Ending, { redact, save }: TrialServices): Promise<Measured> {

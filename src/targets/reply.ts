@@ -75,10 +75,10 @@ export interface Listener {
 /** What a function returned: text, our reply shape, or other data, which stands as its JSON. */
 export function readReturned(value: unknown, listener: Listener): Reply {
   if (typeof value === "string" || value === undefined || value === null) {
-    return { text: requireText(value ?? undefined, listener) };
+    return { text: requireText(value ?? undefined, listener), tools_unreported: true };
   }
   const shaped = isRecord(value) && (typeof value.text === "string" || value.text === null || "tool_calls" in value);
-  return shaped ? readReply(value, listener) : { text: asText(value), raw: value };
+  return shaped ? readReply(value, listener) : { text: asText(value), raw: value, tools_unreported: true };
 }
 
 export function readReply(value: unknown, listener: Listener): Reply {
@@ -88,7 +88,8 @@ export function readReply(value: unknown, listener: Listener): Reply {
   if (usage) events.push(usageEvent(usage));
   for (const event of events) listener.record(event);
   const active = listener.active || Boolean(tool_calls?.length) || (raw ?? null) !== null;
-  return { text: requireText(text ?? undefined, { ...listener, active }), raw: raw ?? undefined };
+  const tools_unreported = tool_calls === undefined;
+  return { text: requireText(text ?? undefined, { ...listener, active }), raw: raw ?? undefined, tools_unreported };
 }
 
 /** An agent that neither said nor did anything is broken, and must not pass a check for what it should not say. */

@@ -20,7 +20,7 @@ function limit<Key extends string>(key: Key, { value, needs, measure, show }: Li
     needs: [needs],
     failure(most, transcript) {
       const amount = measure(transcript);
-      if (typeof amount === "string") return `expected at most ${show(most)}, but ${amount}`;
+      if (typeof amount === "string") return { missing: `expected at most ${show(most)}, but ${amount}` };
       return reaches(most, amount) ? undefined : `expected at most ${show(most)}, saw ${show(amount)}`;
     },
   });

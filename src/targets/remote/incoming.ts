@@ -6,7 +6,7 @@ import { isRecord } from "../../core/json.ts";
 import { query } from "../../core/jsonpath.ts";
 import type { Reply, SessionContext } from "../../core/target.ts";
 import { asText } from "../../core/text.ts";
-import type { TranscriptEvent, Usage } from "../../core/transcript.ts";
+import { type TranscriptEvent, UNREPORTED_USAGE, type Usage } from "../../core/transcript.ts";
 import { excerpt } from "../../system/http-status.ts";
 import { checked, factEvents, toolCallSchema, toolEvents } from "../reply.ts";
 import { FORMATS } from "./formats.ts";
@@ -30,7 +30,14 @@ export function readAnswer(remote: Remote, answer: Answer, record: SessionContex
     throw new Fault("permanent", `${problem}${reading} in the server's answer: ${shown(answer)}`);
   }
   const values = valuesOf(answer.frames);
-  return { text: text ?? "", raw: answer.streamed ? values : values.find((body) => typeof body !== "string") };
+  const raw = answer.streamed ? values : values.find((body) => typeof body !== "string");
+  return { text: text ?? "", raw, tools_unreported: lacksToolCalls(remote, values) };
+}
+
+function lacksToolCalls({ tool_calls, tool_calls_optional }: Remote, values: readonly unknown[]): boolean {
+  if (tool_calls === undefined || tool_calls_optional) return false;
+  const list = tool_calls.replace(/\[\*]$/, "");
+  return values.every((value) => query(list, value).length === 0);
 }
 
 /** A stream that broke off still shows what was said, done and spent until then. */
@@ -97,8 +104,8 @@ function toolCallOf(value: unknown): ReturnType<typeof toolCallSchema.parse> {
 }
 
 /** Streams report running totals, so the last count is the one that holds. */
-function usageIn(found: readonly unknown[]): Usage | undefined {
-  if (found.length === 0) return undefined;
+function usageIn(found: readonly unknown[]): Usage {
+  if (found.length === 0) return UNREPORTED_USAGE;
   const counts: Fields = Object.assign({}, ...recordsOf(found));
   const named = {
     input_tokens: counts.inputTokens ?? counts.promptTokens,
