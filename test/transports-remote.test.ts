@@ -246,10 +246,24 @@ describe("a stream", () => {
 
   test.each([
     ["before its last event", { done: "end" }, sse({ d: "So" })],
+    ["before OpenAI's finish reason", { reply: "$..content" }, sse({ choices: [{ delta: { content: "So" } }] })],
+    ["before Anthropic's last event", {}, sse({ type: "message_start" }, { d: "So" })],
+    ["while it says that it is not done", {}, sse({ d: "So", done: false })],
     ["inside an event", {}, `${sse({ d: "So" })}data: {"d":"rr`],
   ])("that ends %s is not graded", async (_, settings, text) => {
     const { ask } = await streaming({ reply: "$.d", ...settings }, text);
     await expect(ask("hi")).rejects.toMatchObject({ nature: "transient" });
+  });
+
+  test("that is not chunked needs an end signal, or the word that it has none", async () => {
+    const closing = (settings, text) =>
+      http({ reply: "$.d", ...settings }, (_, response) => {
+        response.socket.end(`HTTP/1.0 200 OK\r\ncontent-type: text/event-stream\r\n\r\n${text}`);
+      }).then(({ ask }) => ask("hi"));
+    await expect(closing({}, sse({ d: "So" }))).rejects.toMatchObject(fault("transient", "no end signal"));
+    expect((await closing({}, sse({ d: "So" }, "[DONE]"))).text).toBe("So");
+    expect((await closing({}, sse({ d: "So", done: true }))).text).toBe("So");
+    expect((await closing({ done_on: "close" }, sse({ d: "So" }))).text).toBe("So");
   });
 
   test("whose connection drops is not graded", async () => {

@@ -39,7 +39,8 @@ export async function converse(http: Http, call: Call, { signal, record }: Sessi
     }
     // Some servers leave out the line breaks after their last event.
     feed("\n\n");
-    stream.requireWhole();
+    // With neither chunks nor a length, the end of a body looks the same as the death of its server.
+    stream.requireWhole("transfer-encoding" in response.headers || "content-length" in response.headers);
   } catch (error) {
     if (!stream.ended) {
       recordBroken(http, stream, record);

@@ -48,11 +48,12 @@ const sharedSchema = z.strictObject({
   usage: jsonPathSchema.optional(),
   facts: jsonPathSchema.optional(),
   done: eventMatch.optional().describe("The event that ends a streamed reply. A stream without it was cut off."),
+  done_on: z.literal("close").optional().describe("The reply ends with the connection, and has no last event."),
   idle_timeout_seconds: z.number().positive().max(86_400).optional().describe("The longest silence to wait out."),
 });
 
 /** What HTTP and WebSocket targets have in common. */
-export type Remote = z.output<typeof sharedSchema>;
+export type Remote = Omit<z.output<typeof sharedSchema>, "done_on"> & { readonly done_on?: string };
 
 const stepSchema = z.strictObject({
   url: z.string().min(1).describe("Whole, or relative to the target's `url`."),

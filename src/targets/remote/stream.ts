@@ -1,4 +1,4 @@
-import { errorTextOf, fieldsOf } from "../../core/blocks/fields.ts";
+import { errorTextOf, type Fields, fieldsOf } from "../../core/blocks/fields.ts";
 import { Fault } from "../../core/errors.ts";
 import { canonicalJson, isRecord, parseJson } from "../../core/json.ts";
 import { asText, count } from "../../core/text.ts";
@@ -62,14 +62,18 @@ export class Stream implements Answer {
     if (this.ended ? ofJson && isRecord(value) : !marker) this.frames.push(frame);
   }
 
-  /** Call when the connection has ended. Half a reply is never graded. */
-  requireWhole(): void {
-    const { done, format } = this.#remote;
+  /** Call when the connection has ended, `marked` when the protocol told that from a crash. Half a reply is never graded. */
+  requireWhole(marked: boolean): void {
+    const { done, done_on, format } = this.#remote;
     if (this.ended) return;
     if (done !== undefined) throw this.cutOff(`the stream ended without \`done: ${asText(done)}\``);
-    if (format && !FORMATS[format].isWhole(this.frames.map(({ value }) => fieldsOf(value)))) {
+    const events = this.frames.map(({ value }) => fieldsOf(value));
+    if (format) {
+      if (FORMATS[format].isWhole(events)) return;
       throw this.cutOff(`the stream ended without the last event of \`format: ${format}\``);
     }
+    if (done_on === "close" || (saysWhole(events) ?? marked)) return;
+    throw this.cutOff("the stream closed with no end signal (name one with `done`, or set `done_on: close`)");
   }
 
   cutOff(cause: string): Fault {
@@ -77,6 +81,14 @@ export class Stream implements Answer {
     const seen = `${count(this.frames.length, "event")}${last ? `, the last being ${excerpt(last.text)}` : ""}`;
     return new Fault("transient", `the reply is incomplete: ${cause}, after ${seen}`);
   }
+}
+
+/** Whether a stream that is read by paths says that it is whole, if its events are of a well-known kind. */
+function saysWhole(events: readonly Fields[]): boolean | undefined {
+  if (events.some(({ choices }) => Array.isArray(choices))) return FORMATS.openai.isWhole(events);
+  if (events.some(({ type }) => type === "message_start")) return events.some(FORMATS.anthropic.isLast);
+  const done = events.at(-1)?.done;
+  return typeof done === "boolean" ? done : undefined;
 }
 
 /** A server that has begun a stream can no longer change its status, so it sends its failure as an event. */

@@ -80,7 +80,7 @@ async function receive(remote: Websocket, connection: Connection, { record }: Se
         if (remote.done_on !== "close" || !NORMAL_CLOSURES.includes(code)) {
           throw stream.cutOff(`the WebSocket closed with code ${code}`);
         }
-        stream.requireWhole();
+        stream.requireWhole(true);
         break;
       }
       // The marker that follows the last reply's end may arrive after this turn has begun.
