@@ -3,7 +3,13 @@ import { z } from "zod";
 const dollarsPerMillion = z.number().nonnegative();
 
 export const priceSchema = z
-  .strictObject({ input: dollarsPerMillion, cached_input: dollarsPerMillion.optional(), output: dollarsPerMillion })
+  .strictObject({
+    input: dollarsPerMillion,
+    cached_input: dollarsPerMillion.optional(),
+    cache_write: dollarsPerMillion.optional(),
+    cache_write_1h: dollarsPerMillion.optional(),
+    output: dollarsPerMillion,
+  })
   .describe("Dollars per million tokens.");
 
 export type Price = z.output<typeof priceSchema>;

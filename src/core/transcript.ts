@@ -34,6 +34,9 @@ export interface Usage {
   /** Every generated token, reasoning included. */
   readonly output_tokens: number;
   readonly cached_tokens?: number;
+  /** Prompt tokens that were written to a cache, which costs extra; and those of them that are kept for an hour. */
+  readonly cache_write_tokens?: number;
+  readonly cache_write_1h_tokens?: number;
   /** Null when the price is unknown, which is not the same as free. */
   readonly cost_usd: number | null;
 }

@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, recordsOf } from "../core/blocks/fields.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf } from "../core/blocks/fields.ts";
 import { readOpenAiMessage, readOpenAiUsage } from "../core/blocks/openai.ts";
 import { isRecord } from "../core/json.ts";
 import { asText } from "../core/text.ts";
@@ -66,6 +66,8 @@ function read(body: Fields): Reading | undefined {
   const said: Fields = { role: "assistant", ...fieldsOf(choice.message) };
   const events = readOpenAiMessage(said);
   if (choice.finish_reason === "length") return { events, said, ending: "truncated" };
-  if (choice.finish_reason === "content_filter" || said.refusal) return { events, said, ending: "refused" };
+  // Google adds the cause, as in "content_filter: PROHIBITED_CONTENT".
+  if (stringOf(choice.finish_reason).startsWith("content_filter") || said.refusal)
+    return { events, said, ending: "refused" };
   return isRecord(choice.message) ? { events, said, ending: "complete" } : undefined;
 }

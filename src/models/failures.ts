@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { type Fields, fieldsOf, recordsOf } from "../core/blocks/fields.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf } from "../core/blocks/fields.ts";
 import { Fault } from "../core/errors.ts";
 import { describeResponse, faultOfResponse } from "../system/http-status.ts";
 import { Throttled } from "./retry.ts";
@@ -12,9 +12,11 @@ export interface Failure {
 
 // Codes where there are any: Google says "exceeded your current quota" even of a limit that lasts a minute.
 const SPENT =
-  /insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_hard_limit|credit balance is too low|specified (workspace )?API usage limits|"quotaId":\s*"\w*PerDay/;
+  /insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|billing_hard_limit|credit balance is too low|specified (workspace )?API usage limits|reached your \w+ usage limit|Key limit exceeded \(|"quotaId":\s*"\w*PerDay/;
 // Google answers a bad key with 400.
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)|pass a valid API key/;
+// Google drops a tool call that it cannot parse, so the reply would pass for one that made no call.
+const FAILED_ENDING = /^error$|malformed_function_call/i;
 const STATUS_OF_TYPE = new Map<unknown, number>([
   ["invalid_request_error", 400],
   ["authentication_error", 401],
@@ -25,7 +27,8 @@ const STATUS_OF_TYPE = new Map<unknown, number>([
 /** Some services have sent 200 by the time that generation fails, and give the true status in the body. */
 export function failureInBody(body: Fields): Omit<Failure, "headers"> | undefined {
   const [choice] = recordsOf(body.choices);
-  const error = body.error || choice?.error || (choice?.finish_reason === "error" && "the generation failed");
+  const ending = stringOf(choice?.finish_reason);
+  const error = body.error || choice?.error || (FAILED_ENDING.test(ending) && `the generation failed (${ending})`);
   if (!error) return undefined;
   const { code, type } = fieldsOf(error);
   const status = typeof code === "number" && code >= 400 ? code : (STATUS_OF_TYPE.get(type) ?? 502);

@@ -76,6 +76,30 @@ describe.each(["openai/mock", "anthropic/mock"])("%s", (model) => {
   );
 });
 
+test("Anthropic's cache writes cost more than plain input, and more again when they last an hour", async () => {
+  const cache_creation = { ephemeral_5m_input_tokens: 600, ephemeral_1h_input_tokens: 400 };
+  const usage = { input_tokens: 100, cache_creation_input_tokens: 1000, cache_creation, output_tokens: 0 };
+  const body = { content: [{ type: "text", text: "Hello" }], usage };
+  const { ask, billed } = await connect([{ status: 200, body }], {
+    model: "anthropic/claude-haiku-4-5",
+    price: undefined,
+  });
+  await ask();
+  expect(billed).toMatchObject([
+    { input_tokens: 1100, cost_usd: expect.closeTo((100 + 600 * 1.25 + 400 * 2) / 1e6, 12) },
+  ]);
+});
+
+test.each([{ message: { content: '{"sco' } }, {}])(
+  "Google's filter, which gives its cause, is a refusal: %j",
+  async (choice) => {
+    const body = { choices: [{ ...choice, finish_reason: "content_filter: PROHIBITED_CONTENT" }] };
+    const { ask } = await connect([{ status: 200, body }]);
+    expect((await ask()).ending).toBe("refused");
+    await expect(ask({ schema })).rejects.toMatchObject(fault("permanent", "refused to answer"));
+  },
+);
+
 describe("requests", () => {
   test("hold no sampling parameter that was not set", async () => {
     const { ask, requests } = await connect(["ok"]);
@@ -108,6 +132,8 @@ describe("retries", () => {
     ["Google's bad key", refusal(400, { details: [{ reason: "API_KEY_INVALID" }] }), "key was refused"],
     ["a spent quota", refusal(429, { type: "insufficient_quota" }), "quota"],
     ["a spend limit", refusal(429, { details: { error_code: "enforced_spend_limit_reached" } }), "quota"],
+    ["Ollama's weekly limit", refusal(429, "you have reached your weekly usage limit, upgrade"), "quota"],
+    ["OpenRouter's cap on a key", refusal(403, { code: 403, message: "Key limit exceeded (total limit)" }), "quota"],
     ["spent credit", refusal(402, { message: "Pay" }), "credit"],
     ["spent credit under 200", refusal(200, { code: 402, message: "Pay" }), "credit"],
     ["a wait of a day", refusal(429, "Later", { "retry-after": "86400" }), "24 h"],
@@ -122,6 +148,14 @@ describe("retries", () => {
     ["credit held by calls in flight", refusal(402, "Busy", { "retry-after": "0" })],
     ["an overload", refusal(529, "Busy", AT_ONCE)],
     ["a failure under 200", refusal(200, { code: 502, message: "Upstream" }, AT_ONCE)],
+    [
+      "a tool call that Google could not parse",
+      {
+        status: 200,
+        headers: AT_ONCE,
+        body: { choices: [{ message: {}, finish_reason: "function_call_filter: MALFORMED_FUNCTION_CALL" }] },
+      },
+    ],
     ["a cut reply", { cut: true }],
   ])("%s is waited out off the clock", async (_, reply) => {
     const { ask, billed } = await connect([reply, "ok"]);

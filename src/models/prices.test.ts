@@ -48,7 +48,7 @@ test.each(["openai", "anthropic", "google"])(
     expect(models.length).toBeGreaterThan(10);
     for (const { id } of models) {
       for (const input_tokens of [1000, 200_000, 200_001, 900_000]) {
-        const tokens = { input_tokens, output_tokens: 70 };
+        const tokens = { input_tokens, output_tokens: 70, cache_write_tokens: 200, cache_write_1h_tokens: 50 };
         const expected = calcPrice({ ...tokens, cache_read_tokens: 300 }, id, { providerId })?.total_price;
         const cost = await costOf({ model: `${providerId}/${id}` }, { ...tokens, cached_tokens: 300 });
         expect(cost, id).toEqual(expected === undefined ? null : expect.closeTo(expected, 9));

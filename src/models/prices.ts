@@ -8,10 +8,13 @@ export type Tokens = Omit<Usage, "cost_usd">;
 /** Dollars for one call, or null when the price is unknown. */
 export type Pricer = (tokens: Tokens) => number | null;
 
-export function costAt(price: Price, { input_tokens, output_tokens, cached_tokens = 0 }: Tokens): number {
-  const cached = Math.min(cached_tokens, input_tokens);
-  const input = (input_tokens - cached) * price.input + cached * (price.cached_input ?? price.input);
-  return (input + output_tokens * price.output) / 1e6;
+export function costAt(price: Price, tokens: Tokens): number {
+  const { input, cached_input = input, cache_write = input, cache_write_1h = cache_write, output } = price;
+  const read = Math.min(tokens.cached_tokens ?? 0, tokens.input_tokens);
+  const written = Math.min(tokens.cache_write_tokens ?? 0, tokens.input_tokens - read);
+  const lasting = Math.min(tokens.cache_write_1h_tokens ?? 0, written);
+  const cache = read * cached_input + (written - lasting) * cache_write + lasting * cache_write_1h;
+  return ((tokens.input_tokens - read - written) * input + cache + tokens.output_tokens * output) / 1e6;
 }
 
 /** The price table is large, so it is loaded only when nothing else settles the price. */
@@ -37,6 +40,8 @@ function costAtRates(rates: ModelPrice, tokens: Tokens): number {
   const price = {
     input: rateOf("input_mtok") ?? 0,
     cached_input: rateOf("cache_read_mtok"),
+    cache_write: rateOf("cache_write_mtok"),
+    cache_write_1h: rateOf("cache_write_1h_mtok"),
     output: rateOf("output_mtok") ?? 0,
   };
   return costAt(price, tokens) + (rateOf("requests_kcount") ?? 0) / 1000;

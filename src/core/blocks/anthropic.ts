@@ -25,10 +25,14 @@ export function readAnthropicUsage(value: unknown): Usage | undefined {
   const usage = fieldsOf(value);
   if (typeof usage.input_tokens !== "number" && typeof usage.output_tokens !== "number") return undefined;
   const cached = tokensOf(usage.cache_read_input_tokens);
+  const written = tokensOf(usage.cache_creation_input_tokens);
+  const lasting = tokensOf(fieldsOf(usage.cache_creation).ephemeral_1h_input_tokens);
   return {
-    input_tokens: tokensOf(usage.input_tokens) + tokensOf(usage.cache_creation_input_tokens) + cached,
+    input_tokens: tokensOf(usage.input_tokens) + written + cached,
     output_tokens: tokensOf(usage.output_tokens),
     ...(cached > 0 && { cached_tokens: cached }),
+    ...(written > 0 && { cache_write_tokens: written }),
+    ...(lasting > 0 && { cache_write_1h_tokens: lasting }),
     cost_usd: null,
   };
 }

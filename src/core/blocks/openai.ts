@@ -47,11 +47,13 @@ export function readOpenAiUsage(value: unknown): Usage | undefined {
   const input = tokensOf(prompt);
   const details = fieldsOf(usage.prompt_tokens_details ?? usage.input_tokens_details);
   const cached = Math.min(input, tokensOf(details.cached_tokens ?? usage.cached_input_tokens));
+  const written = tokensOf(details.cache_write_tokens);
   return {
     input_tokens: input,
     // Some compatible servers count thinking only in the total.
     output_tokens: Math.max(tokensOf(completion), tokensOf(usage.total_tokens) - input),
     ...(cached > 0 && { cached_tokens: cached }),
+    ...(written > 0 && { cache_write_tokens: written }),
     cost_usd: null,
   };
 }
