@@ -101,3 +101,20 @@ test("resume keeps to the sampled scenarios when the suite has grown", async () 
   );
   expect(after.json.totals.passed).toBe(3);
 });
+
+test("a judge's bad key is sent once, and the answers still in flight are kept for resume", async () => {
+  let refusing = true;
+  const { app, target, judge } = await judgedProject(
+    4,
+    async ({ prompt }) => {
+      // The others are answered only once the first has met the refusal and been stored.
+      while (prompt !== "q1" && (await app.json(["report"])).json.totals.errors === 0);
+      return prompt;
+    },
+    () => (refusing ? { status: 401, body: "no" } : verdict(1)),
+  );
+  const { code, json } = await app.json(["run"]);
+  expect([code, json.stop.cause, json.totals.errors, judge.requests.length]).toEqual([3, "fatal", 4, 1]);
+  refusing = false;
+  expect([(await app.run(["resume"])).code, target.requests.length]).toEqual([0, 4]);
+});

@@ -55,6 +55,23 @@ export function cachedJudge(spec: ModelSpec, model: Model, cache: JudgementStore
   };
 }
 
+/** After a bad key or a spent quota, the trials still in flight meet the same fault without another call. */
+export function stoppingAtFatal(judge: Judge): Judge {
+  let fatal: Fault | undefined;
+  return {
+    name: judge.name,
+    async ask(question, call) {
+      if (fatal) throw fatal;
+      try {
+        return await judge.ask(question, call);
+      } catch (error) {
+        if (error instanceof Fault && error.nature === "fatal") fatal = error;
+        throw error;
+      }
+    },
+  };
+}
+
 /** Asks until the reply parses, showing the model its mistake each time. */
 export async function validReply(model: Model, question: Question<unknown>, call: Call): Promise<string> {
   const messages: Message[] = [{ role: "user", text: question.prompt }];

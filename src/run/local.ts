@@ -6,7 +6,7 @@ import { type Suite, simulatorOf } from "../core/suite.ts";
 import type { TargetSetting } from "../core/target.ts";
 import { connectModel, keyVariablesOf } from "../models/model.ts";
 import type { Store } from "../store/store.ts";
-import { cachedJudge } from "./ask.ts";
+import { cachedJudge, stoppingAtFatal } from "./ask.ts";
 import type { Contestant } from "./dialogue.ts";
 import type { Executor } from "./dispatch.ts";
 import { Draft } from "./draft.ts";
@@ -56,12 +56,14 @@ export async function localCrew(suite: Suite, settings: RunSettings, store: Stor
   }
 
   function executor(runId: string, signal: AbortSignal, trials: Trials = store.trials): Executor {
+    // A worker keeps its crew for a resumed run, whose key or quota may have been mended.
+    const willing = new Map([...judges].map(([spec, judge]) => [spec, stoppingAtFatal(judge)]));
     const services: TrialServices = {
       signal,
       noJudge,
       redact,
       env,
-      judgeFor: ({ judge = suite.judge }) => judge && judges.get(judge),
+      judgeFor: ({ judge = suite.judge }) => judge && willing.get(judge),
       simulatorFor(scenario) {
         const spec = simulatorOf(scenario, suite);
         return spec && simulators.get(spec);
