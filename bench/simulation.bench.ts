@@ -44,5 +44,6 @@ export default async function* (): AsyncGenerator<Row> {
     yield row("unchanged, 1-trial baseline", { scenarios, baselineTrials: 1 }, LIGHT, calm);
   yield row("unchanged, three targets", { scenarios: 20, targets: 3 }, LIGHT, calm);
   for (const scenarios of [5, 20, 100]) yield row("unchanged, fixed repeats", { scenarios, fixed: true }, LIGHT, calm);
+  yield row("one scenario broken, fixed repeats", { scenarios: 100, fixed: true, breaks: true }, LIGHT);
   yield row("5-point drop, fixed repeats", { scenarios: 100, fixed: true, drop: 0.05 }, LIGHT);
 }

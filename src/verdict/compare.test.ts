@@ -50,6 +50,24 @@ describe("the verdict", () => {
     expect(result).toMatchObject({ verdict: "inconclusive", reason: expect.stringContaining("s4") });
   });
 
+  test.each([
+    [0, "regressed"],
+    [8, "inconclusive"],
+    [20, "no_regression"],
+  ])("a collapse among noisy scenarios, %i of which could as well have collapsed, is %s", (even, verdict) => {
+    const noisy = { ...many(60, "11110"), ...many(even, "11100", "even") };
+    const after = { ...noisy, ...many(even, "11000", "even"), ...many(even, "11111"), fell: "00000" };
+    const { targets, notes } = compareSides(side({ ...noisy, fell: "11111" }), side(after));
+    expect(targets[0].verdict).toBe(verdict);
+    expect(targets[0].reason + notes).toContain("fell");
+  });
+
+  test("two collapses are doubted where one could be luck", () => {
+    const before = { ...many(20, "11100"), ...many(20, "11000", "up"), a: "11111", b: "11111" };
+    const after = { ...many(20, "11000"), ...many(20, "11110", "up"), a: "00000", b: "00000" };
+    expect(compare(before, after)).toMatchObject({ verdict: "inconclusive", reason: expect.stringContaining("a, b") });
+  });
+
   test("a suite too small to show any drop is inconclusive", () => {
     expect(compare(many(4, "1"), many(4, "1"))).toMatchObject({ verdict: "inconclusive", detectable_drop: null });
     expect(compare(many(5, "1"), many(5, "1"))).toMatchObject({ verdict: "no_regression", detectable_drop: 1 });

@@ -1,5 +1,5 @@
 import type { Comparison, MovedScenario, Side, TargetComparison, Verdict } from "../core/comparison.ts";
-import { reaches } from "../math/average.ts";
+import { reaches, sum } from "../math/average.ts";
 import { holm } from "../math/holm.ts";
 import type { Tails } from "../math/permutation.ts";
 import {
@@ -16,7 +16,7 @@ import {
   tooLittle,
 } from "./difference.ts";
 import { type Match, matchTargets, type Pair, pairScenarios, shortOf } from "./pairing.ts";
-import { caveatsOf, isFlaky, metricFor } from "./samples.ts";
+import { caveatsOf, isFlaky, metricFor, passes } from "./samples.ts";
 
 /** The chance of calling an unchanged candidate worse, over all its targets. Calling it better has the same. */
 const LEVEL = 0.05;
@@ -102,13 +102,33 @@ function collapsesIn(pairs: readonly Pair[], moved: readonly MovedScenario[], ta
   const steady = !pairs.some(({ baseline, candidate }) => isFlaky(baseline) || isFlaky(candidate));
   const broken: string[] = [];
   const doubtful: string[] = [];
-  for (const { scenario, baseline_trials, candidate_trials, p_value } of moved.filter(hasCollapsed)) {
+  const collapsed = moved.filter(hasCollapsed);
+  const luckAt = luckAmong(pairs);
+  let together = targets;
+  for (const [index, { scenario, baseline_trials, candidate_trials }] of collapsed.entries()) {
+    const own = collapseChance(baseline_trials, candidate_trials);
     // An agent that never wavers has had no other chances to do this by luck, so there is nothing to correct for.
-    const chance = targets * (steady ? collapseChance(baseline_trials, candidate_trials) : p_value);
-    if (chance <= BROKEN_LEVEL) broken.push(scenario);
-    else if (steady ? baseline_trials + candidate_trials > 2 : chance <= LEVEL) doubtful.push(scenario);
+    const luck = steady ? own : luckAt(own);
+    together *= luck / (index + 1);
+    if (targets * luck <= BROKEN_LEVEL) broken.push(scenario);
+    else if (baseline_trials + candidate_trials > 2) doubtful.push(scenario);
   }
-  return { broken, doubtful };
+  // `together` bounds the chance that so many collapse at once.
+  return { broken, doubtful: steady || together <= LEVEL ? doubtful : [] };
+}
+
+/**
+ * How many collapses of a given chance, or rarer ones, luck alone would bring. It can bring one only to a scenario whose
+ * passes would just fill its baseline, so the others need no correction.
+ */
+function luckAmong(pairs: readonly Pair[]): (chance: number) => number {
+  const expected = new Map<number, number>();
+  for (const { baseline, candidate } of pairs) {
+    if (passes(baseline) + passes(candidate) !== baseline.samples.length) continue;
+    const chance = collapseChance(baseline.samples.length, candidate.samples.length);
+    expected.set(chance, (expected.get(chance) ?? 0) + chance);
+  }
+  return (most) => sum([...expected].map(([chance, collapses]) => (chance <= most ? collapses : 0)));
 }
 
 interface Grounds extends Collapses {
