@@ -224,8 +224,8 @@ test("a trial is resumed and graded again from what its gates saw, each checkpoi
   expect((await run(["rescore"])).reasons).toEqual(["passed"]);
   expect(app.read("calls")).toBe("\n");
 
-  save([{ ...scenario, gates: exists }]);
-  expect((await run(["rescore"])).reasons).toEqual([has("file_exists cannot be evaluated again")]);
+  save([{ ...scenario, gates: [...exists, { not_file_exists: "z" }] }]);
+  expect((await run(["rescore"])).reasons).toEqual([has("file_exists, not_file_exists cannot be evaluated again")]);
   save([scenario]);
   app.write({ "hidden/c": "2" });
   expect((await run(["rescore"])).reasons).toEqual([has("command_succeeds cannot be evaluated again")]);

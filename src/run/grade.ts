@@ -7,7 +7,7 @@ import { blocksJudge } from "../verdict/trial.ts";
 import type { Judge } from "./ask.ts";
 import { blame } from "./blame.ts";
 import type { Draft } from "./draft.ts";
-import { notObserved } from "./workspace.ts";
+import { NotObserved } from "./workspace.ts";
 
 export interface Grader {
   /** Undefined under `--no-judge`. */
@@ -35,10 +35,17 @@ export async function observeAll(draft: Draft, checks: readonly Check[], signal:
 /** Adds the checks' scores to the draft: all of them, or none when one could not measure. */
 export async function grade(draft: Draft, checks: readonly Check[], grader: Grader): Promise<void> {
   const scores = [...draft.scores];
+  const unseen: string[] = [];
   for (const check of checks) {
-    const score = draft.checked.get(check) ?? (await scoreOf(check, scores, draft, grader));
-    if (score) scores.push(score);
+    try {
+      const score = draft.checked.get(check) ?? (await scoreOf(check, scores, draft, grader));
+      if (score) scores.push(score);
+    } catch (error) {
+      if (!(error instanceof Fault && error.cause instanceof NotObserved)) throw error;
+      unseen.push(...error.cause.keys);
+    }
   }
+  if (unseen.length > 0) throw new NotObserved(unseen);
   draft.scores = scores;
 }
 
@@ -64,7 +71,7 @@ async function scoreOf(check: Check, earlier: readonly Score[], draft: Draft, gr
 
 const refuse: Ask = () => Promise.reject(new Fault("permanent", "a scorer asked the judge when it may not"));
 
-const unobservable: Observe = (key) => Promise.reject(notObserved(key));
+const unobservable: Observe = (key) => Promise.reject(new NotObserved([key]));
 
 function contextFor(check: Check, scores: readonly Score[], draft: Draft, grader: Grader): ScoreContext {
   const { signal } = grader;

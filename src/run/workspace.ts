@@ -57,7 +57,7 @@ export class TrialWorkspace implements TrialFolder {
     const key = verify ? `${name}, verify ${verify.fingerprint}` : name;
     const stored = draft.transcript.observations?.[key];
     if (stored !== undefined) return stored as Seen;
-    if (!this.#view) throw notObserved(name);
+    if (!this.#view) throw new NotObserved([name]);
     const seen = await look(this.#view);
     draft.transcript = { ...draft.transcript, observations: { ...draft.transcript.observations, [key]: seen } };
     return seen;
@@ -72,7 +72,14 @@ export class TrialWorkspace implements TrialFolder {
   }
 }
 
-export function notObserved(key: string): Fault {
-  const cause = "its workspace is gone, and the gate or the verify files have changed since";
-  return new Fault("permanent", `${key.split(" ")[0]} cannot be evaluated again: ${cause}. Run the scenario again.`);
+/** Checks asked to see something that was not looked at while the workspace was there. */
+export class NotObserved extends Fault {
+  readonly keys: readonly string[];
+
+  constructor(keys: readonly string[]) {
+    const gates = [...new Set(keys.map((key) => key.split(" ")[0]))].join(", ");
+    const cause = "the workspace is gone, and the gate or the verify files have changed since";
+    super("permanent", `${gates} cannot be evaluated again: ${cause}. Run the scenario again.`);
+    this.keys = keys;
+  }
 }
