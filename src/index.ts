@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import type { ComparisonJson } from "./core/comparison.ts";
 import type { RunSettings } from "./core/run.ts";
 import { type RunJson, runJson } from "./report/json.ts";
 import { storedStatistics } from "./run/calibration.ts";
@@ -25,7 +26,7 @@ export {
   type ScorerDefinition,
 } from "./scorers/define.ts";
 export { type Agent, type AgentReply, type AgentRequest, defineTarget } from "./targets/agent.ts";
-export type { RunJson, SuiteFile };
+export type { ComparisonJson, RunJson, SuiteFile };
 
 export interface RunOptions extends RunSettings {
   /** A suite written in code, in place of `paths` or beside them. */
@@ -45,6 +46,14 @@ export async function run({ suite: inline, folder = ".", db, signal, ...rest }: 
     const report = await startRun(suite, settings, { store, folder: resolve(folder), signal });
     return runJson(report, await store.trials.scores(report.run.id), await storedStatistics(store, report));
   });
+}
+
+export type CompareOptions = Pick<RunOptions, "folder" | "db" | "metric">;
+
+/** Compares two runs or files, named as on the command line, and returns what `fairtrial compare --json` prints. */
+export async function compare(base: string, candidate: string, options: CompareOptions = {}): Promise<ComparisonJson> {
+  const { compareReferences } = await import("./run/compare.ts");
+  return compareReferences(base, candidate, { ...options, folder: resolve(options.folder ?? ".") });
 }
 
 /** Gives a suite its type, for a `.ts` suite file's default export or for `run`. */

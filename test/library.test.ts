@@ -2,7 +2,9 @@ import { expect, test } from "vitest";
 import { packageFile } from "../src/system/package.ts";
 import { project } from "./support/cli.ts";
 
-const { run, defineScorer, defineSuite, defineTarget, UsageError } = await import(packageFile("dist", "index.js"));
+const { compare, run, defineScorer, defineSuite, defineTarget, UsageError } = await import(
+  packageFile("dist", "index.js")
+);
 
 const suite = defineSuite({
   targets: { loud: { module: defineTarget(({ message }) => message.toUpperCase()) } },
@@ -23,6 +25,20 @@ test("a suite in code runs, and is stored where the command finds it", async () 
   const result = await run({ suite, folder: app.folder, repeat: 2 });
   expect(result).toMatchObject({ status: "passed", exit_code: 0, results: [{ median: 0.5, successes: 2 }] });
   expect((await app.json(["report"])).json).toEqual(result);
+});
+
+test("two runs are compared as the command compares them", async () => {
+  const app = project();
+  const { folder } = app;
+  const before = await run({ suite, folder, repeat: 5 });
+  await run({ suite: { ...suite, targets: { quiet: { module: () => "hush" } } }, folder, repeat: 5 });
+  const result = await compare(before.id, "latest", { folder });
+  expect(result).toMatchObject({
+    exit_code: 1,
+    comparison: { verdict: "regressed", targets: [{ broken: ["shout"] }] },
+  });
+  expect((await app.json(["compare", before.id, "latest"])).json).toEqual(result);
+  await expect(compare("missing.json", "latest", { folder })).rejects.toThrow(UsageError);
 });
 
 test.each([

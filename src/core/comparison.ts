@@ -119,6 +119,13 @@ export interface Comparison {
   readonly notes: readonly string[];
 }
 
+/** What `compare --json` prints. */
+export interface ComparisonJson {
+  readonly format: 1;
+  readonly exit_code: number;
+  readonly comparison: Comparison;
+}
+
 /** What stopping early saved against fixed repeats. It is negative when a close call took more trials. */
 export interface Saving {
   readonly trials_run: number;
