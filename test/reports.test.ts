@@ -25,7 +25,8 @@ const READ_JUNIT = `import json, sys, xml.etree.ElementTree as xml
 root = xml.parse(sys.argv[1]).getroot()
 for group in [root, *root]:
     for count, tag in dict(tests="testcase", failures="failure", errors="error", skipped="skipped").items():
-        assert int(group.get(count)) == len(list(group.iter(tag))), count
+        wanted = None if group is root and tag == "skipped" else str(len(list(group.iter(tag))))
+        assert group.get(count) == wanted, count
 print(json.dumps({case.get("name"): "".join(child.tag for child in case) or "passed" for case in root.iter("testcase")}))`;
 
 /** Reads it with Python's parser, and checks its counts. */

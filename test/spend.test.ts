@@ -64,6 +64,7 @@ test("a dry run estimates, stores its plan, and calls and scores nothing", async
   const { code, json } = await app.json(["run", "--dry-run", "--repeat", "3"]);
   expect([code, target.requests.length, judge.requests.length]).toEqual([0, 0, 0]);
   expect(json.estimate).toMatchObject({ trials: 6, target_calls: 6, judge_calls: 6, target_cost_usd: 3 });
+  expect((await app.run(["report", "--format", "markdown"])).stdout).toContain("| target | 6 | $3.00 |");
   expect(json.results).toMatchObject([{ status: "skipped", median: null }, { status: "skipped" }]);
   expect((await app.json(["report"])).json).toEqual(json);
   expect((await app.run(["resume"])).code).toBe(2);

@@ -121,11 +121,18 @@ export function movedRows({ moved, broken }: TargetComparison): string[][] {
   return rows.length > 0 ? [["Moved", "Baseline", "Candidate", "Points"], ...rows, ...more] : [];
 }
 
-export function facts({ paired, trials, errors, p_value, detectable_drop, unpaired }: TargetComparison): string[] {
+export function facts(target: TargetComparison): string[] {
+  const { verdict, interval, paired, trials, errors, p_value, detectable_drop, unpaired } = target;
+  const changed = verdict === "regressed" || verdict === "improved";
   const sizes = `${grouped(trials.baseline)} trials against ${grouped(trials.candidate)}`;
   const p = p_value === null ? "" : `, one-sided p ${p_value < 0.001 ? "< 0.001" : `= ${p_value.toFixed(3)}`}`;
   const lines = [
     paired > 0 && `Paired ${count(paired, "scenario")}: ${sizes}${p}.`,
+    changed &&
+      interval !== null &&
+      interval.low <= 0 &&
+      interval.high >= 0 &&
+      "The change is in these scenarios. The interval includes 0, so it may not hold for others like them.",
     detectable_drop !== null && `This suite can detect a drop of about ${points(detectable_drop)} points.`,
     errors.baseline + errors.candidate > 0 &&
       `Trials left out as errors: ${grouped(errors.baseline)} of the baseline's, ${grouped(errors.candidate)} of the candidate's.`,

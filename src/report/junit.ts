@@ -85,7 +85,12 @@ function document(groups: readonly Group[], started?: string): string {
       ...cases.map((one) => caseElement(name, one)),
       "  </testsuite>",
     ]);
-  const totals = attributes({ name: "fairtrial", ...countsOf(groups.flatMap(({ cases }) => cases)) });
+  // The schema that Jenkins's xUnit plugin checks reports against has no `skipped` on the root.
+  const totals = attributes({
+    name: "fairtrial",
+    ...countsOf(groups.flatMap(({ cases }) => cases)),
+    skipped: undefined,
+  });
   return ['<?xml version="1.0" encoding="UTF-8"?>', `<testsuites${totals}>`, ...suites, "</testsuites>"].join("\n");
 }
 

@@ -16,7 +16,7 @@ import { caveats, headline, runFacts } from "./headline.ts";
 import { reasonsOf, shortfallOf, troubledResults } from "./problems.ts";
 import { reviewTables } from "./review.ts";
 import { findings, targetRows } from "./statistics.ts";
-import { gridRows, spendingRows } from "./summary.ts";
+import { estimateRows, gridRows, spendingRows } from "./summary.ts";
 import { oneLine } from "./terminal.ts";
 
 /** GitHub refuses a comment of more than 65,536 characters. */
@@ -41,11 +41,13 @@ type Block = string | false | undefined;
 /** A run as a pull request's comment. */
 export function runMarkdown(report: Report, statistics: Statistics): string {
   const { status, comparison, saving, review } = report;
+  const { estimate } = report.plan;
   const ran = status !== "planned";
   return fitted([
     `## ${signOf(status)} Fairtrial: ${status}`,
     `${inert(headline(report))} · ${runFacts(report)}`,
     bullets([...caveats(report), ...statistics.notes].map(inert)),
+    ...(estimate ? [table(estimateRows(estimate)), `Costs assume ${inert(estimate.assumes)}.`] : []),
     ...(comparison ? comparisonBlocks(comparison) : []),
     saving && savingSentence(saving),
     ...(review ? reviewTables(review).map(table) : statisticsBlocks(report, statistics)),

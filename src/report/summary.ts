@@ -147,13 +147,16 @@ export function spendingRows({ plan, totals }: Report): string[][] {
   return rows.length > 0 ? [["Spend", "Calls", "Tokens in", "Tokens out", "Cost", "Latency"], ...rows] : [];
 }
 
-function estimate({ target_calls, judge_calls, target_cost_usd, judge_cost_usd, assumes }: Estimate): string {
-  const rows = [
+export function estimateRows({ target_calls, judge_calls, target_cost_usd, judge_cost_usd }: Estimate): string[][] {
+  return [
     ["Estimate", "Calls", "Cost"],
     ["target", grouped(target_calls), dollars(target_cost_usd)],
     ["judge", grouped(judge_calls), dollars(judge_cost_usd)],
   ];
-  return `${table(rows, [1, 2])}\n${paint.dim(`Costs assume ${assumes}.`)}`;
+}
+
+function estimate(planned: Estimate): string {
+  return `${table(estimateRows(planned), [1, 2])}\n${paint.dim(`Costs assume ${planned.assumes}.`)}`;
 }
 
 function verdict(report: Report): string {

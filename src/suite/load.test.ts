@@ -411,7 +411,7 @@ scenarios:
 });
 
 test("the editor's schema accepts a good suite and marks a misspelt key", () => {
-  const fits = new Ajv({ strict: false }).compile(suiteJsonSchema());
+  const fits = new Ajv({ strict: false, validateFormats: false }).compile(suiteJsonSchema());
   const text = `x-shared: 1
 targets: { gpt: { model: openai/a, temperature: 0 }, sweep: { matrix: { model: [openai/a] } }, cli: { command: [x] } }
 judge: openai/j
