@@ -1,4 +1,14 @@
-import { createPostgresBackend, type Job, type PostgresPoolConfig, Queue, Worker } from "bullmq";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  createPostgresBackend,
+  type Job,
+  type JobProgress,
+  type PgQueryable,
+  type PostgresPoolConfig,
+  type PostgresQueueBackend,
+  Queue,
+  Worker,
+} from "bullmq";
 import { UsageError } from "../core/errors.ts";
 import type { Slot } from "../core/trial.ts";
 import type { Address } from "../store/address.ts";
@@ -26,6 +36,10 @@ export interface Receiving {
 }
 
 const QUEUE = "trials";
+const SCHEMA = "fairtrial_queue";
+/** `addBulk` makes and drops two temporary tables, which costs as much as adding this many jobs one by one. */
+const BULK = 16;
+const RETRY_MS = 1000;
 
 /** Refuses a history that workers cannot share. */
 export function connectionTo(address: Address): PostgresPoolConfig {
@@ -36,10 +50,13 @@ export function connectionTo(address: Address): PostgresPoolConfig {
   }
   return {
     connectionString: address.url,
-    schema: "fairtrial_queue",
+    schema: SCHEMA,
     migrate: true,
     max: 2,
+    keepAlive: true,
     connectionTimeoutMillis: 15_000,
+    // BullMQ sets this through the driver's `options`, which an `?options=` in the URL replaces.
+    onConnect: (client: PgQueryable) => client.query(`set search_path = ${SCHEMA}`),
   };
 }
 
@@ -60,10 +77,24 @@ export async function openSender(store: Store): Promise<Sender> {
   return {
     async send(jobs) {
       const kept = { removeOnComplete: true, removeOnFail: true };
-      await queue.addBulk(jobs.map(([jobId, data]) => ({ name: "trial", data, opts: { ...kept, jobId } })));
+      const entries = jobs.map(([jobId, data]) => ({ name: "trial", data, opts: { ...kept, jobId } }));
+      if (entries.length >= BULK) await queue.addBulk(entries);
+      else await Promise.all(entries.map(({ name, data, opts }) => queue.add(name, data, opts)));
     },
     close: () => queue.close(),
   };
+}
+
+/** BullMQ pauses only after a refused connection. After any other failure to fetch a job, it would ask again at once. */
+class PatientWorker extends Worker<TrialJob, void, string, PostgresQueueBackend, JobProgress, PostgresPoolConfig> {
+  protected override async moveToActive(token: string, name?: string): Promise<Job<TrialJob, void>> {
+    try {
+      return await super.moveToActive(token, name);
+    } catch (error) {
+      await sleep(RETRY_MS);
+      throw error;
+    }
+  }
 }
 
 /** `run` takes jobs until `close`, which waits for those in hand. */
@@ -80,9 +111,9 @@ export async function openReceiver(
     stalledInterval: Math.ceil(lockMs / 4),
     // The order counts its own takeovers.
     maxStalledCount: 1_000_000,
-    runRetryDelay: 1000,
+    runRetryDelay: RETRY_MS,
   };
-  const worker = new Worker(QUEUE, handle, options, createPostgresBackend);
+  const worker = new PatientWorker(QUEUE, handle, options, createPostgresBackend);
   worker.on("error", onError).on("failed", (_job, error) => onError(error));
   await opened(worker, store);
   return worker;
