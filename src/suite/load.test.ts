@@ -238,6 +238,11 @@ describe("datasets", () => {
     expect(new Set(ids(await load(suiteOver("question,answer\nwhy,1\nwhy,2\nwhy,2")))).size).toBe(3);
   });
 
+  test("an id that a database would alter is refused", async () => {
+    const text = 'scenarios: [{ id: "a\\ud800", prompt: hi, gates: [{ contains: x }] }]';
+    expect(await mistakes(text)).toContain("half of a character");
+  });
+
   test("an id column names rows, and cells can set tags and settings", async () => {
     const more = 'tags: "{{ topicName | split }}", repeat: "{{ n | int }}"';
     const suite = await load(suiteOver('ID,Question,Answer,TopicName,n\n007,why,1,"a, b",2', more));

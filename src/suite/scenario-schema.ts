@@ -38,6 +38,8 @@ export const fixedShape = {
 export const idSchema = z
   .string()
   .regex(/^[^\s\p{Cc}](\P{Cc}*[^\s\p{Cc}])?$/u, "must be one line of text, with no space at either end")
+  // An id is a key in the history, and a database would change half a character into another.
+  .regex(/^\P{Cs}*$/u, "has half of a character in it")
   .max(200);
 
 type ScorerShape = {
