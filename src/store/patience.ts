@@ -9,7 +9,11 @@ const RETRY_MS = 250;
 const ADVICE: readonly [code: RegExp, advice: string][] = [
   [/^(SQLITE_FULL|ENOSPC|53100)/, "Make room on its disk"],
   [/^SQLITE_IOERR/, "Check that its disk has room"],
-  [/^(SQLITE_(READONLY|CANTOPEN)|EACCES|EROFS)/, "Fairtrial must be allowed to write the file and its folder"],
+  // The driver has no name for 1544, which is SQLITE_READONLY_DIRECTORY.
+  [
+    /^(SQLITE_(READONLY|CANTOPEN)|UNKNOWN_SQLITE_ERROR_1544|EACCES|EROFS)/,
+    "Fairtrial must be allowed to write the file, its folder, and the -wal and -shm files beside it",
+  ],
   [/^ECONNREFUSED/, "Check that Postgres is running there"],
   [/^3D000/, "Create it with `createdb`"],
 ];

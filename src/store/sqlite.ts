@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Kysely, SqliteDialect, sql } from "kysely";
 import Sqlite from "libsql";
@@ -7,6 +7,8 @@ import type { Tables } from "./schema.ts";
 
 export function openSqlite(file: string): Engine {
   mkdirSync(dirname(file), { recursive: true });
+  // The driver's own error for a file that it cannot open names no cause.
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) writeFileSync(file, "", { flag: "a", mode: 0o644 });
   const database = new Sqlite(file);
   database.exec("pragma busy_timeout = 30000; pragma synchronous = normal");
   const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database }) });
