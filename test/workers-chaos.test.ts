@@ -13,7 +13,7 @@ const counts = ({ totals: { spend, cost_usd, mean_latency_ms, ...rest } }) => re
 test("2,000 trials survive a killed worker, a paused one and a killed coordinator", async (context) => {
   const db = await fresh("Postgres", context);
   const files = suiteFiles(500);
-  const args = ["--concurrency", "16", "--lock-seconds", "2"];
+  const args = ["--concurrency", "16", "--lock-seconds", "4"];
   const [steady, killed, paused] = await Promise.all([1, 2, 3].map(() => worker(db, files, args)));
   const home = machine(db, files);
   const first = home.start(["run", "--distributed", "--repeat", "4"]);
@@ -60,22 +60,21 @@ test("2,000 trials survive a killed worker, a paused one and a killed coordinato
 }, 300_000);
 
 test.for(["fast", "immediate"])(
-  "local and distributed runs outlast a %s restart of Postgres",
+  "local and distributed runs outlast a restart of Postgres in %s mode",
   async (mode, context) => {
     const server = await postgres(context);
     const db = await server.database();
     const files = suiteFiles(150);
-    const hand = await worker(db, files, ["--lock-seconds", "4"], { DELAY: "10" });
-    const [home, alone] = [machine(db, files), machine(db, files, { DELAY: "100" })];
-    const runs = [home.start(["run", "--distributed", "--json"])];
-    await until(() => hand.ended().length >= 30);
-    hand.write({ hold: "" });
-    runs.push(alone.start(["run", "--json"]));
-    await until(() => alone.ended().length >= 30);
+    const held = { ...files, "hold-late": "" };
+    const hand = await worker(db, held, ["--lock-seconds", "4"], { DELAY: "30" });
+    const alone = machine(db, held, { DELAY: "100" });
+    const runs = [machine(db, files).start(["run", "--distributed", "--json"]), alone.start(["run", "--json"])];
+    await until(() => [hand, alone].every((one) => one.ended().length >= 30));
     const rows = () => query(db, "select run_id, scenario, status, latency_ms from fairtrial.trials");
     const before = await rows();
-    rmSync(hand.path("hold"));
+    expect(before.length).toBeGreaterThanOrEqual(2 * (30 - 8));
     await server.stop(mode);
+    for (const one of [hand, alone]) rmSync(one.path("hold-late"));
     await until(() => runs.every(({ output }) => output.stderr.includes("Waiting for the history at postgres://127")));
     await server.start();
 

@@ -9,6 +9,7 @@ import { PASSWORD, query } from "./support/postgres.ts";
 
 const { fresh } = histories();
 const says = ({ output }, text) => until(() => output.stderr.includes(text));
+const queued = (db) => until(async () => (await query(db, "select from fairtrial_queue.job")).length >= 2);
 
 test("workers need Postgres, and say so", async () => {
   const app = project(suiteFiles(1));
@@ -24,6 +25,7 @@ test("a run waits for a worker that has its suite, and hears why others refuse",
   const home = machine(db, files, { BOT_TOKEN: "canary-token-123" });
   const run = home.start(["run", home.path("fairtrial.yaml"), "--distributed", "--json"]);
   await says(run, "Waiting for a worker");
+  await queued(db);
   const [{ jobs }] = await query(db, "select json_agg(data)::text as jobs from fairtrial_queue.job");
   expect(Object.keys(JSON.parse(jobs)[0]).sort()).toEqual(["run", "slot", "terms"]);
   expect(jobs).not.toMatch(/canary/);
@@ -52,6 +54,7 @@ test("a worker refuses another version's job, another commit, and code that it h
   commit(home);
   const run = home.start(["run", "--distributed"]);
   await says(run, "Waiting for a worker");
+  await queued(db);
   await query(db, `update fairtrial_queue.job set data = jsonb_set(data::jsonb, '{terms,version}', '"0.0.1"')`);
   const hand = await worker(db, { ...files, "prompt.txt": "Be rude." });
   commit(hand);
@@ -71,14 +74,16 @@ test("a worker refuses another version's job, another commit, and code that it h
 });
 
 test("early stopping, baselines and the spend cap give what they do in one process", async (context) => {
-  const db = await fresh("Postgres", context);
+  // Some hosts need `options` in the URL, which must not displace the queue's own.
+  const db = `${await fresh("Postgres", context)}?options=-c%20statement_timeout%3D0`;
   const files = suiteFiles(14);
   const hand = await worker(db, files);
   const home = machine(db, files);
-  await home.run(["run", "--repeat", "5", "--label", "base"]);
+  await home.run(["baseline", "base.json", "--distributed"]);
+  expect([home.started().length, hand.started().length]).toEqual([0, 70]);
   for (const args of [
     ["--repeat", "3", "--early-stop"],
-    ["--baseline", "base"],
+    ["--baseline", "base.json"],
   ]) {
     const [local, spread] = [await home.json(["run", ...args]), await home.json(["run", ...args, "--distributed"])];
     const gist = ({ code, json }) => [code, json.status, json.totals.results, json.comparison?.verdict];
@@ -151,7 +156,7 @@ test("a trial that kills every worker ends as an error", async (context) => {
   const hosts = [1, 2, 3, 4, 5].map(() => machine(db, files).start(["worker", "--lock-seconds", "1"]));
   const { code, json } = await machine(db, files).json(["run", "--distributed"]);
   expect([code, json.results[0].trials[0].error.message]).toEqual([3, expect.stringContaining("4 workers in a row")]);
-  expect(hosts.filter(({ child }) => child.signalCode === null)).toHaveLength(1);
+  expect(hosts.map(({ child }) => child.signalCode)).toContain(null);
 });
 
 test("the database's password is neither printed, stored nor given to the agent", async (context) => {

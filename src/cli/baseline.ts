@@ -36,8 +36,8 @@ export async function baseline(file: string, paths: string[], flags: BaselineFla
     if (paths.length > 0) throw new UsageError("--from takes its scenarios from the run, so name no suite with it.");
     return adopt(file, existing, flags.from, flags);
   }
-  const { concurrency, maxCostUsd } = flags;
-  const settings: RunSettings = { ...selectionOf(paths, flags), concurrency, maxCostUsd };
+  const { concurrency, maxCostUsd, distributed } = flags;
+  const settings: RunSettings = { ...selectionOf(paths, flags), concurrency, maxCostUsd, distributed };
   const { due, kept, removed } = upkeepOf(await loadSuite(settings), settings, existing, flags.all === true);
   if (due.scenarios.length === 0) return save(file, { recorded: [], kept, removed, run: null }, flags);
 

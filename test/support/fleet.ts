@@ -5,14 +5,14 @@ import { project } from "./cli.ts";
 export const until = (holds) => vi.waitUntil(holds, { timeout: 100_000, interval: 20 });
 
 // Each call costs $1/1024, which sums exactly, and every seventh case fails. Calls are logged as they start and end.
-// While the file `hold` exists in its folder, the agent does not answer.
+// While the file `hold` exists in its folder, the agent does not answer. `hold-late` holds only the cases after 100.
 const AGENT = `
 import { appendFileSync, existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 export default async ({ message, trial, signal }) => {
   appendFileSync("started.log", message + "#" + trial + "\\n");
   await sleep(Number(process.env.DELAY ?? 0));
-  while (existsSync("hold")) await sleep(20, undefined, { signal });
+  while (existsSync("hold") || (message > 100 && existsSync("hold-late"))) await sleep(20, undefined, { signal });
   appendFileSync("ended.log", message + "#" + trial + "\\n");
   const usage = { input_tokens: 10, output_tokens: 2, cost_usd: 1 / 1024 };
   return { text: message % 7 === 0 ? "no" : "yes", usage };

@@ -10,6 +10,7 @@ export const COMPARE_COMMANDS: readonly Declaration[] = [
       withHistory(withLimits(withSelection(command.argument("<file>", "the baseline to write"))))
         .option("--no-judge", "check with code only, for runs that will do the same")
         .option("--all", "record every selected scenario again, not only the new and the edited")
+        .option("--distributed", "have workers run the trials; needs a Postgres history")
         .option("--from <run>", "take a stored run's trials, and run nothing"),
     load: async () => (await import("../baseline.ts")).baseline,
   },
