@@ -352,7 +352,9 @@ targets:
     };
     const { secrets } = await load(text, {}, { env });
     const canaries = ["literal", "p%40ss", "p@ss", "query", "inserted", "bearer", "header", "provider", "database"];
-    expect(secrets.toSorted()).toEqual(["Bearer canary-bearer", ...canaries.map((end) => `canary-${end}`)].sort());
+    expect(secrets.toSorted()).toEqual(
+      ["Bearer canary-bearer", btoa("me:canary-p@ss"), ...canaries.map((end) => `canary-${end}`)].sort(),
+    );
   });
 });
 

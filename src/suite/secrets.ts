@@ -54,10 +54,16 @@ function withToken(value: string): string[] {
 
 function inUrl(text: string): string[] {
   if (!text.includes("://") && !text.startsWith("${")) return [];
-  const password = /:\/\/[^/\s:@]*:([^/\s]+)@/.exec(text)?.[1] ?? [];
+  const [, user, password] = /:\/\/([^/\s:@]*):([^/\s]+)@/.exec(text) ?? [];
   const query = [...text.matchAll(/[?&]([\w-]+)=([^&#\s{]+)/g)];
-  const values = [password, query.flatMap(([, name = "", value = ""]) => (isCredential(name) ? [value] : []))].flat();
-  return values.flatMap((value) => [value, percentDecoded(value)]);
+  const values = [
+    password ?? [],
+    query.flatMap(([, name = "", value = ""]) => (isCredential(name) ? [value] : [])),
+  ].flat();
+  // A URL's password is sent as Basic credentials, and a server may echo those.
+  const basic =
+    password && /^(http|ws)/.test(text) ? Buffer.from(percentDecoded(`${user}:${password}`)).toString("base64") : [];
+  return values.flatMap((value) => [value, percentDecoded(value)]).concat(basic);
 }
 
 /** Whatever its name, a variable that goes into a header, a query or a credential is kept out of sight. */
