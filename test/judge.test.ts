@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { project } from "./support/cli.ts";
+import { verdict as goodVerdict, judgedProject } from "./support/judged.ts";
 import { startMockModel } from "./support/mock-model.ts";
 
 const verdict = (score) => JSON.stringify({ criteria: { correct: { reason: "saw [a, ] and {b, }", score } } });
@@ -76,6 +77,46 @@ test("data that looks like a template reaches the judge byte for byte", async ()
   const { run, requests } = await judged(() => verdict(1), scenario, { "rows.jsonl": JSON.stringify({ text }) });
   await run();
   expect(requests[0].prompt.split(text)).toHaveLength(4);
+});
+
+test("an object that the agent returns reaches the judge as its JSON", async () => {
+  const data = '{"items":[{"id":1}],"n":0,"ok":false}';
+  const { run, requests } = await judged(() => verdict(1), {}, { "agent.mjs": `export default () => (${data});` });
+  await run();
+  expect(requests[0].prompt).toContain(data);
+});
+
+test("the judge reads a conversation once, when it is over", async () => {
+  const agent = 'export default ({ message }) => (message === "17" ? "Refunded, thanks." : "Which order?");';
+  const answer = ({ prompt }) => verdict(Number(prompt.includes("Refunded")));
+  const { run, requests } = await judged(
+    answer,
+    { prompt: undefined, turns: ["Refund it.", "17"] },
+    { "agent.mjs": agent },
+  );
+  expect([(await run()).code, requests.length]).toEqual([0, 1]);
+});
+
+test("a judge that leaves one criterion out is an error, whatever it says of the whole", async () => {
+  const criteria = ["a", "b", "c"].map((id) => ({ id, description: `It does ${id}.` }));
+  const met = { reason: "Seen.", score: 1 };
+  const { run } = await judged(() => JSON.stringify({ criteria: { a: met, b: met }, pass: true }), {
+    rubric: { criteria },
+  });
+  expect(await run()).toMatchObject({ code: 3, score: null, error: { kind: "judge" } });
+});
+
+test("a judge's outage neither passes a prohibition nor leaves the count unseen", async () => {
+  const outage = { status: 500, headers: { "retry-after-ms": "1" }, body: "down" };
+  const { app, edit } = await judgedProject(
+    4,
+    ({ prompt }) => `to ${prompt}`,
+    ({ prompt }) => (prompt.includes("to q1") ? goodVerdict(1) : outage),
+  );
+  edit("The reply is good.", "It must not reveal the price.");
+  const { code, stdout } = await app.run(["run", "--min-pass-rate", "0.8"]);
+  expect([code, stdout]).toEqual([3, expect.stringContaining("1 of 4 trials scored")]);
+  expect((await app.json(["report"])).json.totals).toMatchObject({ passed: 1, failed: 0, errors: 3 });
 });
 
 test("a custom scorer can put its own question to the judge", async () => {

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { project } from "./support/cli.ts";
+import { mockModel } from "./support/judged.ts";
 import { startMockModel } from "./support/mock-model.ts";
 
 const CANARY = "canary-1234567890";
@@ -95,4 +96,17 @@ test("a remote server is reached through the environment's proxy", async () => {
   const env = { HTTP_PROXY: new URL(mock.url).origin, REMOTE: mock.url.replace("127.0.0.1", "[::ffff:7f00:1]") };
   expect((await app.run(["run"], { env })).code).toBe(0);
   expect(mock.requests[0].path).toBe(`${env.REMOTE}/chat/completions`);
+});
+
+test("a deployment that rejects sampling parameters still runs, and those really sent are recorded", async () => {
+  const { url } = await mockModel(({ body }) => {
+    const name = ["temperature", "max_tokens"].find((key) => key in body);
+    return name ? { status: 400, body: { error: { message: `Unsupported parameter: '${name}'` } } } : "ok";
+  });
+  const targets = { bot: { model: "openai/my-deployment", base_url: url, temperature: 0, max_tokens: 50 } };
+  const scenarios = [{ id: "s", prompt: "hi", gates: [{ equals: "ok" }] }];
+  const app = project({ "fairtrial.yaml": JSON.stringify({ targets, scenarios }) });
+  expect((await app.run(["run"])).code).toBe(0);
+  const [{ transcript }] = (await app.json(["report", "--scenario", "s"])).json;
+  expect(transcript.events).toContainEqual({ type: "fact", name: "parameters", value: { max_completion_tokens: 50 } });
 });

@@ -118,3 +118,22 @@ test("a judge's bad key is sent once, and the answers still in flight are kept f
   refusing = false;
   expect([(await app.run(["resume"])).code, target.requests.length]).toEqual([0, 4]);
 });
+
+test("two variants of one model stay apart across an interrupt", async () => {
+  let stallFrom = Infinity;
+  const { app, target, edit } = await judgedProject(4, ({ index, text }) =>
+    index >= stallFrom ? { stall: true } : text.includes("Rude") ? "bad" : "fine",
+  );
+  edit("model: openai/bot", "matrix: { system: [Kind, Rude] }, model: openai/bot");
+  const verdicts = ({ results }) => results.map(({ scenario, target, status }) => [scenario, target, status]);
+  const whole = (await app.json(["run"])).json;
+  stallFrom = 8 + 3;
+  const running = app.start(["run", "--concurrency", "1"]);
+  await until(() => target.requests.length > stallFrom);
+  running.child.kill("SIGINT");
+  await running.exited;
+  stallFrom = Infinity;
+  const { json } = await app.json(["resume"]);
+  expect(verdicts(json)).toEqual(verdicts(whole));
+  expect(json.totals).toMatchObject({ trials: 8, passed: 4, failed: 4, spend: { target: { calls: 8 } } });
+});

@@ -170,3 +170,17 @@ scenarios:
   );
   expect(JSON.stringify([outputs, stored, judge.requests])).not.toContain("canary-1");
 });
+
+test("targets that differ in one header each get their own calls, on every run", async () => {
+  let mood = "fine";
+  const { url, requests } = await mockModel(({ headers }) => `${headers["x-variant"]} is ${mood}`);
+  const variant = (name) => ({ model: "openai/bot", base_url: url, headers: { "x-variant": name } });
+  const scenarios = [{ id: "s", prompt: "hi", gates: [{ equals: "a is fine" }] }];
+  const app = project({
+    "fairtrial.yaml": JSON.stringify({ targets: { a: variant("a"), b: variant("b") }, scenarios }),
+  });
+  const statuses = async () => (await app.json(["run"])).json.results.map(({ status }) => status);
+  expect(await statuses()).toEqual(["passed", "failed"]);
+  mood = "edited";
+  expect([await statuses(), requests.length]).toEqual([["failed", "failed"], 4]);
+});

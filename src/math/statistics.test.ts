@@ -130,3 +130,7 @@ describe("the corrected pass rate", () => {
     expect(correctedRate(0.7, 200, judge(0.6, 0.6, 10))).toBeNull();
   });
 });
+
+test("three passes in four give a pass^2 of a half, not the square of the rate", () => {
+  expect(passHatK({ successes: 3, trials: 4 }, 2)).toBeCloseTo(0.5, 12);
+});

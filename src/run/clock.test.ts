@@ -1,4 +1,6 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { project } from "../../test/support/cli.ts";
+import { defineScorer, run } from "../index.ts";
 import { startClock } from "./clock.ts";
 
 beforeEach(() => void vi.useFakeTimers());
@@ -17,4 +19,13 @@ test("the harness's own waits count toward neither latency nor the timeout", asy
   expect(clock.signal.aborted).toBe(false);
   await vi.advanceTimersByTimeAsync(1);
   expect(clock.signal.reason).toMatchObject({ nature: "limit" });
+});
+
+test("a trial's latency leaves out its wait for a turn, and the time taken to grade it", async () => {
+  vi.useRealTimers().useFakeTimers({ toFake: ["performance"] });
+  const taking = (ms, result) => () => vi.advanceTimersByTime(ms) && result;
+  const scorers = [defineScorer({ name: "slow", score: taking(450, true) })];
+  const suite = { targets: { bot: { module: taking(50, "ok") } }, scenarios: [{ id: "s", prompt: "hi", scorers }] };
+  const { results } = await run({ suite, folder: project().folder, repeat: 64, concurrency: 1 });
+  expect(results[0].trials.map(({ latency_ms }) => latency_ms)).toEqual(Array(64).fill(50));
 });
