@@ -1,4 +1,5 @@
 import { writeSync } from "node:fs";
+import { inspect } from "node:util";
 import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { printable } from "../core/text.ts";
@@ -21,6 +22,11 @@ function onEarlyExit(code: number): void {
 }
 
 process.on("exit", onEarlyExit);
+// Node would print it with its control codes, and it may quote a model.
+process.on("uncaughtException", (error) => {
+  writeSync(2, `${printable(inspect(error))}\n`);
+  process.exit(NOT_MEASURED);
+});
 process.stdout.on("error", () => {});
 try {
   loadDotEnv();

@@ -1,6 +1,13 @@
-import { shellWord } from "../report/terminal.ts";
+import { StringDecoder } from "node:string_decoder";
+import { stripVTControlCharacters } from "node:util";
+import { printable } from "../core/text.ts";
+import { harmless, shellWord } from "../report/terminal.ts";
 
 const write = process.stdout.write.bind(process.stdout);
+const writeError = process.stderr.write.bind(process.stderr);
+
+/** Standard error, for our own colours and cursor movements. */
+export const draw: (text: string) => void = writeError;
 
 /** Flags that every command on the history has. */
 export interface HistoryFlags {
@@ -8,14 +15,20 @@ export interface HistoryFlags {
   readonly json?: boolean;
 }
 
-/** A module target runs in this process. What it logs must not land in our report, least of all in JSON. */
+/** A module target runs in this process. What it logs goes to standard error as plain text, and never into a report. */
 export function reserveStdout(): void {
-  process.stdout.write = process.stderr.write.bind(process.stderr);
+  for (const stream of [process.stdout, process.stderr]) {
+    const decoder = new StringDecoder();
+    stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+      const done = rest.find((argument): argument is () => void => typeof argument === "function");
+      return writeError(printable(stripVTControlCharacters(decoder.write(chunk))), done);
+    };
+  }
 }
 
 /** Resolves once the text has left this process. A reader that has gone away is no failure of the run. */
 export function print(text: string): Promise<void> {
-  return new Promise((resolve) => write(`${text}\n`, () => resolve()));
+  return new Promise((resolve) => write(`${harmless(text)}\n`, () => resolve()));
 }
 
 export function printJson(value: unknown): Promise<void> {

@@ -2,6 +2,7 @@ import type { Plan, Run } from "../core/run.ts";
 import { count, dollars, duration, grouped, printable } from "../core/text.ts";
 import { paint } from "../report/terminal.ts";
 import type { Progress } from "../run/dispatch.ts";
+import { draw } from "./output.ts";
 
 const BAR_WIDTH = 20;
 
@@ -13,8 +14,8 @@ export interface ProgressLine {
 }
 
 /** On a terminal, one line that is redrawn. Elsewhere, a plain line every few seconds. Both on standard error. */
-export function progressLine(out: NodeJS.WriteStream = process.stderr): ProgressLine {
-  const live = out.isTTY && process.env.TERM !== "dumb";
+export function progressLine(): ProgressLine {
+  const live = process.stderr.isTTY && process.env.TERM !== "dumb";
   let now: Progress = { passed: 0, failed: 0, errors: 0, finished: 0, cost_usd: 0 };
   let [total, started] = [0, 0];
   /** Trials that a resumed run already had, which say nothing of its pace. */
@@ -39,15 +40,15 @@ export function progressLine(out: NodeJS.WriteStream = process.stderr): Progress
   function redraw(): void {
     const filled = Math.min(BAR_WIDTH, Math.round((BAR_WIDTH * now.finished) / total));
     const bar = paint.cyan("━".repeat(filled)) + paint.dim("─".repeat(BAR_WIDTH - filled));
-    out.write(`\r\x1b[K${bar} ${describe().slice(0, Math.max(0, (out.columns || 80) - BAR_WIDTH - 2))}`);
+    draw(`\r\x1b[K${bar} ${describe().slice(0, Math.max(0, (process.stderr.columns || 80) - BAR_WIDTH - 2))}`);
   }
 
   return {
     onStart(run, { scenarios, targets }) {
       total = scenarios.reduce((sum, { repeat, skip }) => sum + (skip ? 0 : repeat), 0) * targets.length;
       started = performance.now();
-      out.write(`Run ${run.id}: ${count(scenarios.length, "scenario")} on ${count(targets.length, "target")}\n\n`);
-      timer = live ? setInterval(redraw, 100) : setInterval(() => out.write(`${describe()}\n`), 5000);
+      draw(`Run ${run.id}: ${count(scenarios.length, "scenario")} on ${count(targets.length, "target")}\n\n`);
+      timer = live ? setInterval(redraw, 100) : setInterval(() => draw(`${describe()}\n`), 5000);
     },
     onProgress(progress) {
       inherited ??= progress.finished - 1;
@@ -55,12 +56,12 @@ export function progressLine(out: NodeJS.WriteStream = process.stderr): Progress
     },
     onNotices(notices) {
       const news = notices.filter((notice) => !said.includes(notice));
-      for (const notice of news) out.write(`${live ? "\r\x1b[K" : ""}${printable(notice)}\n`);
+      for (const notice of news) draw(`${live ? "\r\x1b[K" : ""}${printable(notice)}\n`);
       said = notices;
     },
     stop() {
       clearInterval(timer);
-      if (live && timer) out.write("\r\x1b[K");
+      if (live && timer) draw("\r\x1b[K");
     },
   };
 }

@@ -1,11 +1,12 @@
-import colors from "picocolors";
 import { UsageError } from "../core/errors.ts";
 import { count, printable, quote } from "../core/text.ts";
 import { scorecardOf } from "../core/trajectory/scorecard.ts";
 import { Tally } from "../core/trajectory/tally.ts";
 import { formatScorecard, formatScorecards, type NamedScorecard } from "../report/scorecard.ts";
+import { paint } from "../report/terminal.ts";
 import { chunksOf, findLogs, transcriptName } from "../traces/files.ts";
 import { readLog } from "../traces/read.ts";
+import { print, printJson } from "./output.ts";
 
 interface TraceOptions {
   readonly json?: boolean;
@@ -40,8 +41,8 @@ export async function trace(paths: readonly string[], options: TraceOptions): Pr
       unread.push({ file, error: error.message });
     }
   }
-  if (options.json) console.log(JSON.stringify(jsonOf(scored, unread), null, 2));
-  else if (scored.length > 0) console.log(textOf(scored));
+  if (options.json) await printJson(jsonOf(scored, unread));
+  else if (scored.length > 0) await print(textOf(scored));
   for (const { error } of unread) warn(error);
   if (scored.length === 0) return 2;
   const code = minimum === undefined ? 0 : holdTo(minimum, scored);
@@ -87,8 +88,8 @@ function jsonOf(scored: readonly Scored[], unread: readonly Unread[]): unknown[]
 
 function textOf(scored: readonly Scored[]): string {
   const [only] = scored;
-  if (only === undefined || scored.length > 1) return formatScorecards(scored, colors);
-  return `${printable(only.name)} ${colors.dim(`(${only.format})`)}\n${formatScorecard(only.card, colors)}`;
+  if (only === undefined || scored.length > 1) return formatScorecards(scored, paint);
+  return `${printable(only.name)} ${paint.dim(`(${only.format})`)}\n${formatScorecard(only.card, paint)}`;
 }
 
 function holdTo(minimum: number, scored: readonly Scored[]): number {

@@ -7,6 +7,7 @@ import { oneLine, paint } from "../report/terminal.ts";
 import { named } from "../verdict/difference.ts";
 import { GIVEN_ENV } from "./dot-env.ts";
 import { CODE, Edits } from "./edits.ts";
+import { draw } from "./output.ts";
 import { type FileFlags, filesAsked } from "./report-files.ts";
 
 /** What a run loaded. The watcher hands it to the next run, which then knows what has changed. */
@@ -21,7 +22,7 @@ interface Loaded {
 const REFUSED = 2;
 
 function say(text: string): void {
-  process.stderr.write(`\n${paint.dim(oneLine(text))}\n`);
+  draw(`\n${paint.dim(oneLine(text))}\n`);
 }
 
 function namesOf(paths: readonly string[]): string {

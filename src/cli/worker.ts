@@ -3,6 +3,7 @@ import { connectionTo } from "../run/queue.ts";
 import { work } from "../run/worker.ts";
 import { addressFor, withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
+import { reserveStdout } from "./output.ts";
 
 interface WorkerFlags {
   readonly db?: string;
@@ -17,6 +18,7 @@ export async function worker({ db, concurrency, lockSeconds }: WorkerFlags): Pro
     if (quit.signal.aborted) process.exit(130);
     (drain.signal.aborted ? quit : drain).abort();
   }
+  reserveStdout();
   connectionTo(addressFor({ db }));
   const lockMs = lockSeconds * 1000;
   await withStore({ db, stallMs: lockMs }, (store) => {

@@ -14,6 +14,14 @@ export function oneLine(text: string, length = 400): string {
   return printable(clip(text, length).replace(/\s*\n\s*/g, " "));
 }
 
+/** Text with no control code but our colours. JSON stays JSON, since it spells a code in the same way. */
+export function harmless(text: string): string {
+  if (!paint.isColorSupported) return printable(text);
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: it finds the colours
+  const parts = text.split(/(\x1b\[\d{1,2}m)/);
+  return parts.map((part, index) => (index % 2 === 0 ? printable(part) : part)).join("");
+}
+
 export function indent(text: string, spaces: number): string {
   return text.replace(/^(?=.)/gm, " ".repeat(spaces));
 }

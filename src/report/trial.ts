@@ -66,7 +66,7 @@ function commandLines(seen: unknown): string {
 function scoreLines(score: Score): string {
   const facts = [
     !score.gate && `${score.score.toFixed(2)}${score.threshold === undefined ? "" : ` against ${score.threshold}`}`,
-    score.source && `source: ${score.source}`,
+    score.source && `source: ${oneLine(score.source)}`,
     score.judge && `judged by ${oneLine(score.judge.model)}`,
     score.failure_mode && `failure mode: ${oneLine(score.failure_mode)}`,
   ];

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { z } from "zod";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { canonicalJson, parseJson } from "../core/json.ts";
+import { printable } from "../core/text.ts";
 import { codeOf, type Engine } from "./engine.ts";
 import { isAlive } from "./owner.ts";
 import { deleteRun } from "./prune.ts";
@@ -46,7 +47,7 @@ export function archiveOf(engine: Engine): Archive {
       const checksum = new Checksum();
       for await (const entry of entriesOf(engine.db, id)) {
         checksum.add(entry);
-        yield `${JSON.stringify(entry)}\n`;
+        yield `${printable(JSON.stringify(entry))}\n`;
       }
       yield `${JSON.stringify({ checksum: checksum.value })}\n`;
     },
