@@ -5,6 +5,11 @@ import type { Outcome } from "../core/trial.ts";
 
 type Cell = string | number | boolean | null;
 
+// A spreadsheet runs a cell that starts like a formula, and in some countries it starts a cell at a semicolon.
+const FORMULA = '(?= *(?:" *)?[=+@＝＋＠－-])';
+const UNGUARDED = new RegExp(`(^|[;\\t\\n])${FORMULA}`, "g");
+const GUARDED = new RegExp(`(^|[;\\t\\n])'${FORMULA}`, "g");
+
 /** What follows the run, scenario and target. A figure that was not measured is blank, never 0. */
 const COLUMNS: Readonly<Record<string, (trial: Outcome) => Cell>> = {
   trial: ({ trial }) => trial,
@@ -34,7 +39,11 @@ export function runCsv({ run, results }: Report): string {
 
 function field(cell: Cell): string {
   if (typeof cell !== "string") return String(cell ?? "");
-  // A spreadsheet runs a cell that starts like a formula, and in some countries it starts a cell at a semicolon.
-  const text = printable(cell).replace(/(^|[;\t\n])(?= *"? *[=+@-])/g, "$1'");
+  const text = printable(cell).replace(UNGUARDED, "$1'");
   return /[",;\t\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+/** A cell of our own CSV, less the apostrophes that keep a spreadsheet from running it. */
+export function unguarded(cell: string): string {
+  return cell.replace(GUARDED, "$1");
 }

@@ -2,6 +2,7 @@ import type { Sample, Side } from "../core/comparison.ts";
 import { UsageError } from "../core/errors.ts";
 import { asText, quote } from "../core/text.ts";
 import { cellKey } from "../core/trial.ts";
+import { unguarded } from "../report/csv.ts";
 import { type Row, readTable } from "../system/table.ts";
 
 const COLUMNS = { scenario: ["scenario", "task"], target: ["target", "system"], trial: ["trial"], score: ["score"] };
@@ -18,7 +19,7 @@ export async function csvSide(path: string, name: string): Promise<Side> {
     );
   }
   const read = (row: Row, field: keyof typeof COLUMNS): string => {
-    const text = asText(row.cells[columnOf(field)] ?? "").trim();
+    const text = unguarded(asText(row.cells[columnOf(field)] ?? "").trim());
     if (text === "" && field !== "score") throw new UsageError(`${placeOf(row)}: the ${field} is blank.`);
     return text;
   };

@@ -2,6 +2,7 @@ import type { Agreement, Label, Verdicts } from "../core/calibration.ts";
 import { UsageError } from "../core/errors.ts";
 import { asText, quote } from "../core/text.ts";
 import { slotKey } from "../core/trial.ts";
+import { unguarded } from "../report/csv.ts";
 import type { Store } from "../store/store.ts";
 import { type Row, readTable, type Table } from "../system/table.ts";
 import { agreementOf } from "../verdict/calibration.ts";
@@ -117,11 +118,6 @@ export async function labelsIn(table: LabelTable, store: Store, usualRun: string
     labels.set(key, label);
   }
   return [...labels.values()];
-}
-
-/** Our own CSV puts an apostrophe before a cell that a spreadsheet would take for a formula. */
-function unguarded(text: string): string {
-  return text.replace(/^'(?=[=+@-])/, "");
 }
 
 function trialIn(table: Table, row: Row, { run, targets, slots, repeated }: StoredSlots): Omit<Label, "passed"> {
