@@ -47,7 +47,8 @@ export function caveats(report: Report): string[] {
     for (const [reason, times] of [...skips].slice(0, 5)) notes.push(`${grouped(times)} skipped: ${reason}.`);
   }
   const partial = plan.scenarios.filter(({ partial, skip }) => partial && !skip).length;
-  if (partial > 0) notes.push(`Partial scores: judged criteria were left out of ${count(partial, "scenario")}.`);
+  if (partial > 0 && !report.review)
+    notes.push(`Partial scores: judged criteria were left out of ${count(partial, "scenario")}.`);
   const fixtures = plan.scenarios.filter(({ fixture }) => fixture).length;
   if (fixtures > 0) notes.push(`Fixture scores, which say nothing about an agent: ${count(fixtures, "scenario")}.`);
   if (totals.errors > 0) {

@@ -94,7 +94,9 @@ export function reviewCaveats({ review, plan, run }: Report): string[] {
   const prompt = judge_prompt ?? "Fairtrial's own prompt, not the benchmark's";
   const notes = [
     `Of ${count(generated, "finding")} and ${count(expected, "reference")}, ${matching} matching paired ${grouped(line_matches)} by line${meaning}.`,
-    plan.judge && `Judged by ${plan.judge.model} with ${prompt}.`,
+    semantic_matches === null
+      ? "No judge was asked, so a finding in the right place counts whatever it says."
+      : plan.judge && `Judged by ${plan.judge.model} with ${prompt}.`,
     without_lines > 0 &&
       `Findings with no line, which are near every reference in their file: ${grouped(without_lines)}.`,
     unmetered > 0 &&

@@ -127,9 +127,11 @@ function cell({ status, successes, trials, median }: Result): string {
 }
 
 export function spendingRows({ plan, totals }: Report): string[][] {
+  const uncalled =
+    plan.scenarios.every(({ fixture }) => fixture) || plan.targets.every(({ kind }) => kind === "findings");
   const rows = PAYERS.flatMap((payer) => {
     const { calls, input_tokens, output_tokens, cost_usd, latency_ms } = totals.spend[payer];
-    if (payer === "target" ? plan.scenarios.every(({ fixture }) => fixture) : calls === 0) return [];
+    if (payer === "target" ? uncalled : calls === 0) return [];
     const time = payer === "target" ? totals.mean_latency_ms : latency_ms / calls;
     const latency = time === null ? "" : `${duration(time)} a ${payer === "target" ? "trial" : "call"}`;
     if (calls === 0) return [[payer, "-", "-", "-", "not reported", latency]];

@@ -19,7 +19,11 @@ function withPulls(command: Command): Command {
 function withScoring(command: Command): Command {
   command
     .optionsGroup("Scoring:")
-    .addOption(new Option("--matching <kind>", "greedy, as published, or maximum (default: greedy)").choices(MATCHINGS))
+    .addOption(
+      new Option("--matching <kind>", "how findings are paired; the default is greedy, as published").choices(
+        MATCHINGS,
+      ),
+    )
     .option("--judge-prompt <file>", "a prompt with {{ reference }} and {{ generated }}, in place of ours")
     .option("--no-judge", "compare lines only, and call no judge")
     .option("--min-precision <share>", "fail below this precision", share)
