@@ -1,6 +1,7 @@
-import { accessSync, appendFileSync, constants, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { accessSync, appendFileSync, constants, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
+import { statOf } from "../core/stat.ts";
 import { FILE_FORMATS, type FileFormat } from "./flags.ts";
 
 export type FileFlags = Readonly<Partial<Record<FileFormat, string>>> & { readonly db?: string };
@@ -30,7 +31,7 @@ export function checkReportFiles(flags: FileFlags, inputs: readonly (string | un
 }
 
 function tryWriting(path: string): void {
-  const found = statSync(path, { throwIfNoEntry: false });
+  const found = statOf(path);
   if (found?.isDirectory()) throw new Error("it is a folder");
   if (found) accessSync(path, constants.W_OK);
   else {

@@ -1,11 +1,13 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { rename, rm } from "node:fs/promises";
-import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { count } from "../core/text.ts";
 import { withStore } from "../store/store.ts";
+import { lineReader } from "../system/lines.ts";
 import { type HistoryFlags, print, printJson } from "./output.ts";
+
+const MOST_LINE_MEGABYTES = 256;
 
 export function exportRun(reference: string, flags: HistoryFlags & { readonly out?: string }): Promise<number> {
   return withStore({ ...flags, existing: true }, async (store) => {
@@ -53,8 +55,19 @@ export function importRun(file: string, flags: HistoryFlags & { readonly replace
 }
 
 async function* linesOf(file: string): AsyncGenerator<string> {
+  const whole: string[] = [];
+  const feed = lineReader((line) => whole.push(line));
+  let unended = 0;
   try {
-    yield* createInterface({ input: file === "-" ? process.stdin : createReadStream(file) });
+    for await (const piece of (file === "-" ? process.stdin : createReadStream(file)).setEncoding("utf8")) {
+      unended = piece.includes("\n") ? 0 : unended + piece.length;
+      if (unended > MOST_LINE_MEGABYTES * 2 ** 20)
+        throw new Error(`a line is over the limit of ${MOST_LINE_MEGABYTES} MB.`);
+      feed(piece);
+      yield* whole.splice(0);
+    }
+    feed("\n");
+    yield* whole;
   } catch (cause) {
     throw new UsageError(`Cannot read ${file}: ${messageOf(cause)}`, { cause });
   }

@@ -1,6 +1,6 @@
-import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
+import { statOf } from "./stat.ts";
 
 // zod hands a schema no context, so `parseFrom` lends it one for the length of a synchronous parse.
 let origin: { folder: string; files: string[] } | undefined;
@@ -24,7 +24,7 @@ export function parseFrom<T>(
 function localPath(kind: "file" | "folder"): z.ZodType<string, string> {
   return z.string().transform((written, context) => {
     const path = resolve(origin?.folder ?? ".", written);
-    const found = statSync(path, { throwIfNoEntry: false });
+    const found = statOf(path);
     if (found?.isDirectory() === (kind === "folder")) origin?.files.push(path);
     else context.addIssue({ code: "custom", message: `there is no ${kind} at ${path}` });
     return path;

@@ -3,7 +3,7 @@ import { Environment, Interpreter, parse, tokenize } from "@huggingface/jinja";
 import { isRecord, parseJson } from "./json.ts";
 import { didYouMean } from "./suggest.ts";
 import type { Variables } from "./target.ts";
-import { asText, quote } from "./text.ts";
+import { asText, grouped, quote } from "./text.ts";
 
 type Value = ReturnType<Interpreter["run"]>;
 
@@ -45,6 +45,7 @@ export interface Program {
 }
 
 const LONGEST_RANGE = 100_000;
+const MOST_STEPS = 2_000_000;
 const LITERALS: Variables = { true: true, false: false, none: null, True: true, False: false, None: null };
 const RAW_BLOCK = /\{%-?\s*raw\s*-?%\}(.*?)\{%-?\s*endraw\s*-?%\}/gs;
 
@@ -96,6 +97,7 @@ for (const [name, value] of Object.entries({ ...LITERALS, range })) globals.set(
 
 class StrictInterpreter extends Interpreter {
   readonly #vars: Variables;
+  #steps = 0;
 
   constructor(vars: Variables) {
     super(globals);
@@ -109,16 +111,24 @@ class StrictInterpreter extends Interpreter {
   }
 
   value(node: Node, scope: Environment): Value {
+    this.#spend(1);
     const filter = FILTERS.get(filterName(node) ?? "");
     if (filter) {
       const inputs = [node.operand, ...(node.filter?.args ?? [])];
       return wrap(filter(...inputs.map((input) => unwrap(this.evaluate(input, scope)))));
     }
     const value = super.evaluate(node, scope) ?? wrap(undefined);
+    // A call or an operator may build a list, such as a range, that takes far longer than one step.
+    if (Array.isArray(value.value) && (node.callee ?? node.operator)) this.#spend(value.value.length);
     if (value.type !== "UndefinedValue" || node.tested || node.type === "SelectExpression") return value;
     throw node.type === "Identifier"
       ? unknownName(String(node.value), this.#vars)
       : new Error(`"${spell(node)}" has no value.`);
+  }
+
+  #spend(steps: number): void {
+    this.#steps += steps;
+    if (this.#steps > MOST_STEPS) throw new Error(`it passes the limit of ${grouped(MOST_STEPS)} steps.`);
   }
 }
 

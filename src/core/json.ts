@@ -2,13 +2,44 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Undefined when the text is not JSON. */
+const DEEPEST = 500;
+export const TOO_DEEP = `it is nested over the limit of ${DEEPEST} levels deep`;
+
+/** `JSON.parse`, for other people's text. It takes any depth, which would overflow the stack of whatever came next. */
+export function decodeJson(text: string): unknown {
+  if (isTooDeep(text)) throw new RangeError(TOO_DEEP);
+  return JSON.parse(text);
+}
+
+/** Undefined when the text is not JSON, or is too deep. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return decodeJson(text);
   } catch {
     return undefined;
   }
+}
+
+/** It reads the text rather than the value, since a deep value takes many times its text's memory to build. */
+export function isTooDeep(text: string): boolean {
+  if (text.length <= DEEPEST || !/^\s*[[{]/.test(text)) return false;
+  let depth = 0;
+  for (let at = 0; at < text.length && depth <= DEEPEST; at++) {
+    const character = text[at];
+    if (character === '"') at = closingQuote(text, at);
+    else if (character === "[" || character === "{") depth++;
+    else if ((character === "]" || character === "}") && --depth === 0) break;
+  }
+  return depth > DEEPEST;
+}
+
+function closingQuote(text: string, opening: number): number {
+  for (let at = text.indexOf('"', opening + 1); at >= 0; at = text.indexOf('"', at + 1)) {
+    let slashes = 0;
+    while (text[at - slashes - 1] === "\\") slashes++;
+    if (slashes % 2 === 0) return at;
+  }
+  return text.length;
 }
 
 /** JSON with every object's keys sorted, so that equal values give equal text. A function stands as its source. */

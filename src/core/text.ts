@@ -13,20 +13,19 @@ export function clipStart(text: string, length: number): string {
   return text.length <= length ? text : `…${text.slice(-length).replace(/^[\udc00-\udfff]/, "")}`;
 }
 
-/** A value, shortened to one line for a message. */
+/** A value, shortened to one line for a message. A space that only looks like one, or has no width, is spelt out. */
 export function quote(value: unknown, length = 160): string {
-  return typeof value === "string" ? JSON.stringify(clip(value, length)) : clip(asText(value), length);
+  const line = typeof value === "string" ? JSON.stringify(clip(value, length)) : clip(asText(value), length);
+  return line.replace(/[\u00a0\u200b\u202f\ufeff]/g, spelt);
 }
 
 /** Safe for a terminal: control codes and direction overrides are spelt out. Newlines and tabs stay. */
 export function printable(text: string): string {
-  return text
-    .replaceAll("\r\n", "\n")
-    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, (code) => `\\u${hex(code)}`);
+  return text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, spelt);
 }
 
-function hex(character: string): string {
-  return character.charCodeAt(0).toString(16).padStart(4, "0");
+function spelt(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
 /** "1 trial", "1,200 trials". */

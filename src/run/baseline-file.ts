@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { Sample, Samples } from "../core/comparison.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { isRecord, parseJson } from "../core/json.ts";
+import { quote } from "../core/text.ts";
 import { cellKey } from "../core/trial.ts";
 import { readText } from "../system/text-file.ts";
 
@@ -40,7 +41,7 @@ export function isBaseline(document: unknown): document is { fairtrial_baseline:
 export function parseBaseline(document: { fairtrial_baseline: unknown; scenarios?: unknown }, name: string): Samples[] {
   if (document.fairtrial_baseline !== FORMAT) {
     throw new UsageError(
-      `${name} is a baseline in format ${document.fairtrial_baseline}, and this Fairtrial reads format ${FORMAT}. Upgrade Fairtrial.`,
+      `${name} is a baseline in format ${quote(document.fairtrial_baseline, 40)}, and this Fairtrial reads format ${FORMAT}. Upgrade Fairtrial.`,
     );
   }
   const { data, error } = z.array(line).safeParse(document.scenarios);

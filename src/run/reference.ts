@@ -1,14 +1,13 @@
-import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import type { Side } from "../core/comparison.ts";
 import { UsageError } from "../core/errors.ts";
-import { parseJson } from "../core/json.ts";
 import type { Run } from "../core/run.ts";
+import { statOf } from "../core/stat.ts";
 import { didYouMean } from "../core/suggest.ts";
 import type { RunJson } from "../report/json.ts";
 import type { Store } from "../store/store.ts";
-import { readText } from "../system/text-file.ts";
+import { jsonAt, readText } from "../system/text-file.ts";
 import { resultsOf } from "../verdict/results.ts";
 import { rowsOf } from "../verdict/samples.ts";
 import { isBaseline, MOST_MEGABYTES, parseBaseline } from "./baseline-file.ts";
@@ -30,7 +29,7 @@ export async function resolveSide(reference: string, sources: Sources): Promise<
   const readings = dividers.map((at) => ({ source: reference.slice(0, at), target: reference.slice(at + 1) }));
   for (const { source, target } of readings) {
     const path = resolve(sources.folder, source);
-    if (statSync(path, { throwIfNoEntry: false })?.isFile()) return narrowed(await fileSide(path, source), target);
+    if (statOf(path)?.isFile()) return narrowed(await fileSide(path, source), target);
   }
   const file = readings.find(({ source }) => /\.(json|csv|tsv)$/i.test(source));
   if (file) throw new UsageError(`There is no file ${file.source}. \`fairtrial baseline FILE\` records a baseline.`);
@@ -66,6 +65,7 @@ const savedTrial = z.object({
   score: z.number().min(0).max(1).nullable(),
   latency_ms: z.number().nullable(),
   spend: z.object({ target: spend }),
+  scores: z.array(z.object({ scorer: z.string(), metrics: z.record(z.string(), z.number()).optional() })).optional(),
 });
 const savedRun = z.object({
   format: z.literal(1),
@@ -75,11 +75,11 @@ const savedRun = z.object({
 
 async function fileSide(path: string, name: string): Promise<Side> {
   if (/\.[ct]sv$/i.test(path)) return csvSide(path, name);
-  const document = parseJson(readText(path, name, MOST_MEGABYTES));
+  const document = jsonAt(readText(path, name, MOST_MEGABYTES), name);
   if (isBaseline(document)) return { name, rows: parseBaseline(document, name) };
   const [issue] = savedRun.safeParse(document).error?.issues ?? [];
   if (issue) {
-    const cause = document === undefined ? "it is not valid JSON" : `${issue.path.join(".")}: ${issue.message}`;
+    const cause = `${issue.path.join(".")}: ${issue.message}`;
     throw new UsageError(`${name} is not a baseline, the --json output of a run, or a .csv file (${cause}).`);
   }
   const { plan, results, saving, stop, finished_at } = document as RunJson;

@@ -1,4 +1,4 @@
-import { canonicalJson } from "../core/json.ts";
+import { canonicalJson, isRecord } from "../core/json.ts";
 import { type Document, lineageOf } from "./documents.ts";
 import type { Mistakes } from "./mistakes.ts";
 import { at, fieldsOf, isSet, placeOf, type Written } from "./written.ts";
@@ -41,5 +41,5 @@ export function gathered(layers: Layers, key: string): Written[] {
 }
 
 function holds(value: unknown, key: string): boolean {
-  return Object(value)[key] !== undefined;
+  return isRecord(value) && value[key] !== undefined;
 }

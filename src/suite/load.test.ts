@@ -72,6 +72,9 @@ scenarios:
   test.each([
     ["no scenarios", "scenarios: []", "fairtrial.yaml: there are no scenarios"],
     ["an empty file", "# nothing\n", "fairtrial.yaml: the file is empty"],
+    ["a no-break space after a key", `defaults:\n  repeat:\u00a02\n${ONE}`, /^[^\n]*not the text "repeat:\\u00a02"\.$/],
+    ["a no-break space among keys", "judge:\u00a0openai/a\nscenarios: []", "no-break space"],
+    ["a path through a file", `targets: { t: { module: fairtrial.yaml/a.js } }\n${ONE}`, "there is no file at"],
     ["a list at the top", "- id: a", "fairtrial.yaml:1: the file must be a map of keys, not a list"],
     ["two documents", `${ONE}---\n${ONE}`, "one YAML document"],
     ["an unquoted template", "scenarios:\n  - id: a\n    prompt: {{ q }}\n", /yaml:3: .*Put the template in quotes/],

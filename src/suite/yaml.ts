@@ -54,7 +54,15 @@ const CURES: readonly [sign: RegExp, cure: string][] = [
 function malformed(error: unknown, text: string, name: string): unknown {
   if (!(error instanceof YAMLException)) return error;
   const index = error.mark?.line ?? 0;
-  const line = text.split(/\r\n?|\n/)[index]?.slice(0, 500) ?? "";
+  if (error.reason.includes("maxDepth")) {
+    return new UsageError(`${name}:${index + 1}: it is nested over the limit of ${DEEPEST} levels deep.`);
+  }
+  const lines = text.split(/\r\n?|\n/, index + 1);
+  // The parser takes one for part of a word, and may only stumble a line later.
+  const pasted = lines.findIndex((line, at) => at >= index - 1 && /^ *(-|(- )?\w+:)?\u00a0/.test(line));
+  if (pasted >= 0)
+    return new UsageError(`${name}:${pasted + 1}: YAML needs a plain space where this line has a no-break space.`);
+  const line = lines[index]?.slice(0, 500) ?? "";
   const cure = CURES.find(([sign]) => sign.test(line))?.[1];
   return new UsageError(`${name}:${index + 1}: this is not valid YAML (${error.reason}).${cure ? ` ${cure}` : ""}`);
 }

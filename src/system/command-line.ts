@@ -1,6 +1,6 @@
-import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { z } from "zod";
+import { statOf } from "../core/stat.ts";
 import type { Variables } from "../core/target.ts";
 import { isTemplate, render } from "../core/template.ts";
 import type { Command } from "./process.ts";
@@ -49,7 +49,7 @@ export function anchored(command: Command, folder: string): Command {
     (item, at) =>
       (at === 0 ? item.includes("/") : SCRIPT.test(item) && !/\s/.test(item)) &&
       !item.startsWith("/") &&
-      statSync(resolve(folder, item), { throwIfNoEntry: false })?.isFile(),
+      statOf(resolve(folder, item))?.isFile(),
   );
   return command.map((item, at) => (at === own ? resolve(folder, item) : item));
 }

@@ -58,9 +58,16 @@ test.each([
   ["t.csv", "\n", "t.csv: the file is empty"],
   ["t.jsonl", '{"a":1}\n\n{"a":\n', "t.jsonl:3: this is not JSON"],
   ["t.json", '[{"a":1},2]', "t.json, item 2: a row must be an object"],
+  ["t.json", '[\n{"a":1},\n{"a":2,}\n]', "t.json:3: this is not JSON"],
+  ["t.json", '{"a":1}\n{"a":2}\n', "name it .jsonl"],
+  ["t.jsonl", '[\n{"a":1}\n]', "name it .json."],
   ["t.xlsx", "x", "must be a .csv, .tsv, .json or .jsonl file"],
 ])("%s holding %j is refused", async (name, text, message) => {
   await expect(cellsOf(text, name)).rejects.toThrow(message);
+});
+
+test("an id too large for a double keeps its digits", async () => {
+  expect(await cellsOf('{"id":12345678901234567891}', "t.jsonl")).toEqual([{ id: "12345678901234567891" }]);
 });
 
 test("JSON rows keep their types", async () => {

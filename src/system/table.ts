@@ -1,8 +1,8 @@
 import { extname } from "node:path";
-import { messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
 import { count, quote } from "../core/text.ts";
-import { readText } from "./text-file.ts";
+import { jsonAt, readText } from "./text-file.ts";
 
 export interface Row {
   /** Where it starts. In a JSON list, its place in the list. */
@@ -67,25 +67,22 @@ function refuse(faults: readonly string[]): void {
   throw new UsageError(faults.slice(0, MOST_FAULTS).join("\n") + more);
 }
 
-function parse(json: string, place: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch (error) {
-    throw new UsageError(`${place}: this is not JSON (${messageOf(error).replace(/\s+/g, " ")}).`);
-  }
-}
-
 function fromJson(text: string, name: string): Table {
-  const list = parse(text, name);
-  if (!Array.isArray(list)) throw new UsageError(`${name}: the file must hold a list of objects, one for each row.`);
+  const list = text.trimStart().startsWith("{") ? undefined : jsonAt(text, name);
+  if (!Array.isArray(list)) {
+    throw new UsageError(`${name}: the file must hold a list of objects. If it has one on each line, name it .jsonl.`);
+  }
   const items = list.map((cells, index) => ({ line: index + 1, cells }));
   return tableOf(items, ({ line }) => `${name}, item ${line}`);
 }
 
 function fromJsonLines(text: string, name: string): Table {
+  if (text.trimStart().startsWith("[")) {
+    throw new UsageError(`${name}: the file must hold an object on each line. If it is one list, name it .json.`);
+  }
   const items = text
     .split("\n")
-    .flatMap((json, index) => (json.trim() ? [{ line: index + 1, cells: parse(json, `${name}:${index + 1}`) }] : []));
+    .flatMap((json, index) => (json.trim() ? [{ line: index + 1, cells: jsonAt(json, name, index + 1) }] : []));
   return tableOf(items, ({ line }) => `${name}:${line}`);
 }
 

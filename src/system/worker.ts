@@ -1,7 +1,8 @@
 import type { Socket } from "node:net";
 import { Fault } from "../core/errors.ts";
-import { isRecord, parseJson } from "../core/json.ts";
-import { MAX_REPLY_BYTES } from "./limits.ts";
+import { isRecord, isTooDeep, parseJson, TOO_DEEP } from "../core/json.ts";
+import { count } from "../core/text.ts";
+import { MAX_REPLY_BYTES, MAX_REPLY_EVENTS } from "./limits.ts";
 import { lineReader } from "./lines.ts";
 import {
   type Child,
@@ -65,6 +66,9 @@ export class Worker {
     const exit = await this.end();
     signal.throwIfAborted();
     if (this.#bytes > MAX_REPLY_BYTES) throw tooMuchOutput(this.name, MAX_REPLY_BYTES);
+    if (this.#lines.length >= MAX_REPLY_EVENTS) {
+      throw new Fault("limit", `${this.name} printed ${count(MAX_REPLY_EVENTS, "event")}, and was stopped`);
+    }
     if (exit.code !== 0) throw faultOfExit(this.name, exit);
     return undefined;
   }
@@ -101,14 +105,17 @@ export class Worker {
 
   #admit(text: string): boolean {
     this.#bytes += Buffer.byteLength(text);
-    if (this.#bytes > MAX_REPLY_BYTES) this.end();
-    return this.#bytes <= MAX_REPLY_BYTES;
+    const fits = this.#bytes <= MAX_REPLY_BYTES && this.#lines.length < MAX_REPLY_EVENTS;
+    if (!fits) this.end();
+    return fits;
   }
 
   /** A line that is not of the protocol is a log line. */
   #take(line: string): void {
     const value = line.trimStart().startsWith("{") ? parseJson(line) : undefined;
     if (isRecord(value) && ("type" in value || "text" in value)) this.#lines.push(value);
+    else if (value === undefined && isTooDeep(line))
+      this.#lines.push({ type: "error", message: `a line cannot be read: ${TOO_DEEP}` });
     else this.#child.log(`${line}\n`);
     this.#wake();
   }

@@ -3,8 +3,10 @@ import { z } from "zod";
 import { fieldsOf } from "../core/blocks/fields.ts";
 import { Fault, messageOf, UsageError } from "../core/errors.ts";
 import { localFile } from "../core/files.ts";
-import { isRecord } from "../core/json.ts";
+import { decodeJson, isRecord } from "../core/json.ts";
 import type { Transport } from "../core/target.ts";
+import { count } from "../core/text.ts";
+import { MAX_REPLY_BYTES } from "../system/limits.ts";
 import { importModule } from "../system/modules.ts";
 import { faultOfThrown } from "../system/worker.ts";
 import type { Agent, AgentRequest } from "./agent.ts";
@@ -69,12 +71,19 @@ async function call(name: string, agent: Agent, request: AgentRequest): Promise<
 
 /** The value as it will be stored. The agent may go on changing its own objects in later trials. */
 function snapshot(name: string, value: unknown): unknown {
-  if (typeof value === "string") return value;
+  if (typeof value === "string") return bounded(name, value);
   try {
     // JSON would drop a `text` that is undefined, and the rest would then pass for data.
     const whole = isRecord(value) && "text" in value ? { ...value, text: value.text ?? null } : value;
-    return JSON.parse(JSON.stringify(whole, (_, item) => (item instanceof Error ? String(item) : item)) ?? "null");
+    const json = JSON.stringify(whole, (_, item) => (item instanceof Error ? String(item) : item));
+    return decodeJson(bounded(name, json ?? "null"));
   } catch (error) {
+    if (error instanceof Fault) throw error;
     throw new Fault("permanent", `${name} returned something that is not JSON data: ${messageOf(error)}`);
   }
+}
+
+function bounded(name: string, text: string): string {
+  if (Buffer.byteLength(text) <= MAX_REPLY_BYTES) return text;
+  throw new Fault("limit", `${name} returned more than ${count(MAX_REPLY_BYTES, "byte")}`);
 }

@@ -1,13 +1,14 @@
-import { createReadStream, readdirSync, statSync } from "node:fs";
+import { createReadStream, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
+import { statOf } from "../core/stat.ts";
 
 /** Inspect's `.eval` archives cannot be read, and are listed so that they are not passed over in silence. */
 const LOG_NAME = /\.(jsonl?|ndjson|eval)$/i;
 
 /** A file stands for itself, whatever its name, and a folder for the logs anywhere under it, in order. */
 export function findLogs(path: string): string[] {
-  const found = statSync(path, { throwIfNoEntry: false });
+  const found = statOf(path);
   if (found === undefined) throw new UsageError(`There is no file or folder at ${path}.`);
   if (!found.isDirectory()) return [path];
   const logs = readdirSync(path, { recursive: true, withFileTypes: true })

@@ -1,6 +1,7 @@
 import { parseExactJson } from "../core/blocks/fields.ts";
-import { messageOf, UsageError } from "../core/errors.ts";
+import { UsageError } from "../core/errors.ts";
 import { quote } from "../core/text.ts";
+import { jsonAt } from "../system/text-file.ts";
 
 /** For one JSON document, or one line of JSONL, which is parsed whole. A JSONL log may be of any length. */
 const RECORD_LIMIT_MB = 256;
@@ -33,7 +34,8 @@ export async function readRecords(
     let record: unknown;
     try {
       record = parseExactJson(json);
-    } catch {
+    } catch (error) {
+      if (error instanceof RangeError) throw new UsageError(`${place}:${line}: ${error.message}.`);
       if (taken > 0) broken = { line, text };
       else if (/^[[{]/.test(json)) document = "\n".repeat(line - 1) + json;
       else throw notJson(`${place}:${line}`, json);
@@ -52,21 +54,10 @@ export async function readRecords(
       throw tooLarge(place, document ? 1 : line + 1);
   }
   readLine(rest);
-  if (document !== undefined) take(parseDocument(place, document), 1);
+  if (document !== undefined) take(jsonAt(document, place), 1);
   // Text that does not even begin like a record was not cut short by its writer.
   if (broken && !/^\s*[[{]/.test(broken.text)) throw notJson(`${place}:${broken.line}`, broken.text);
   return broken?.line;
-}
-
-function parseDocument(place: string, text: string): unknown {
-  try {
-    return parseExactJson(text);
-  } catch (error) {
-    const cause = messageOf(error);
-    const position = cause.includes("end of JSON") ? text.trimEnd().length : /at position (\d+)/.exec(cause)?.[1];
-    const line = position === undefined ? "" : `:${text.slice(0, Number(position)).split("\n").length}`;
-    throw new UsageError(`${place}${line}: not valid JSON: ${cause.replace(/ in JSON at position.*/, "")}`);
-  }
 }
 
 function notJson(place: string, text: string): UsageError {

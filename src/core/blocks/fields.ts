@@ -1,4 +1,4 @@
-import { isRecord } from "../json.ts";
+import { decodeJson, isRecord } from "../json.ts";
 import { asText } from "../text.ts";
 import type { Message, ToolResultEvent, TranscriptEvent } from "../transcript.ts";
 
@@ -76,9 +76,9 @@ export function argsOf(written: unknown): unknown {
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
-/** `JSON.parse`, except that an integer too large for a double keeps its digits, as a string. */
+/** `decodeJson`, except that an integer too large for a double keeps its digits, as a string. */
 export function parseExactJson(text: string): unknown {
-  const value: unknown = JSON.parse(text);
+  const value = decodeJson(text);
   if (!holdsRoundedInteger(value)) return value;
   const rounded = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
   return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (rounded(token) ? `"${token}"` : token)));

@@ -57,7 +57,7 @@ describe.each([
 
   test.each([
     ["absent", undefined, "there is no file"],
-    ["broken", "{", "cannot be read as JSON"],
+    ["broken", "{", "this is not JSON"],
     ["misshapen", "{}", "should be"],
   ])("in a fixture that is %s is refused at load", (name, content, message) => {
     if (content) writeFileSync(join(folder, name), content);

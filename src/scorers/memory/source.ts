@@ -1,11 +1,13 @@
-import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { messageOf } from "../../core/errors.ts";
 import { localFile } from "../../core/files.ts";
 import { isRecord } from "../../core/json.ts";
 import { quote } from "../../core/text.ts";
+import { jsonAt, readText } from "../../system/text-file.ts";
 import { rawKeySchema, readRaw } from "../raw.ts";
 import { settings } from "../schema.ts";
+
+const MOST_MEGABYTES = 32;
 
 /** What a scorer grades, and where a target puts it. */
 export interface PayloadFormat<Payload> {
@@ -52,9 +54,9 @@ export function readSource<Payload>(
 
 function readFixture<Payload>(path: string, format: PayloadFormat<Payload>): Reading<Payload> {
   try {
-    return checkShape(JSON.parse(new TextDecoder().decode(readFileSync(path))), format, path);
+    return checkShape(jsonAt(readText(path, path, MOST_MEGABYTES), path), format, path);
   } catch (error) {
-    return { problem: `${path} cannot be read as JSON: ${messageOf(error)}` };
+    return { problem: messageOf(error) };
   }
 }
 

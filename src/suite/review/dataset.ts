@@ -4,7 +4,7 @@ import { messageOf, UsageError } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import type { Reference } from "../../core/review.ts";
 import { cleaned, lineSchema, parsed, sideSchema } from "../../scorers/review/comment.ts";
-import { readText } from "../../system/text-file.ts";
+import { jsonAt, readText } from "../../system/text-file.ts";
 
 const MOST_MEGABYTES = 256;
 
@@ -70,9 +70,9 @@ type WrittenPull = z.output<typeof pullSchema>;
 
 /** Parses a JSON file with `read`, and puts the file's name before whatever is wrong with it. */
 export function readJson<T>(path: string, name: string, read: (value: unknown) => T): T {
-  const text = readText(path, name, MOST_MEGABYTES);
+  const value = jsonAt(readText(path, name, MOST_MEGABYTES), name);
   try {
-    return read(JSON.parse(text));
+    return read(value);
   } catch (error) {
     throw new UsageError(`${name}: ${messageOf(error)}`);
   }

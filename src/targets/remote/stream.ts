@@ -1,8 +1,9 @@
 import { errorTextOf, type Fields, fieldsOf } from "../../core/blocks/fields.ts";
 import { Fault } from "../../core/errors.ts";
-import { canonicalJson, isRecord, parseJson } from "../../core/json.ts";
+import { canonicalJson, isRecord, isTooDeep, parseJson, TOO_DEEP } from "../../core/json.ts";
 import { asText, count } from "../../core/text.ts";
 import { excerpt } from "../../system/http-status.ts";
+import { MAX_REPLY_EVENTS } from "../../system/limits.ts";
 import { FORMATS } from "./formats.ts";
 import type { EventMatch, Remote } from "./settings.ts";
 
@@ -21,7 +22,9 @@ export interface Answer {
 }
 
 export function frameOf(text: string, name?: string): Frame {
-  return { text, value: parseJson(text) ?? text, name };
+  const value = parseJson(text);
+  if (value === undefined && isTooDeep(text)) throw new Fault("limit", `the reply cannot be read: ${TOO_DEEP}`);
+  return { text, value: value ?? text, name };
 }
 
 export function isMatch(match: EventMatch, { text, name, value }: Frame): boolean {
@@ -50,6 +53,9 @@ export class Stream implements Answer {
     const { done, format, reply } = this.#remote;
     const { text, value } = frame;
     if (this.ended) return;
+    if (this.frames.length >= MAX_REPLY_EVENTS) {
+      throw new Fault("limit", `the reply has more than ${count(MAX_REPLY_EVENTS, "event")}, and was stopped`);
+    }
     checkForError(frame);
     const ofJson = (reply ?? format) !== undefined;
     if (ofJson && value === text && text.startsWith("{")) {
