@@ -26,6 +26,18 @@ export function query(path: string, value: unknown): unknown[] {
   return /(match|search)\(/.test(path) ? timeLimited(path, select) : select();
 }
 
+const STEP = /\.\w+|\[[^\]]*\]/g;
+
+/** The same, but a name that meets a list applies to each of its items, as in `$.choices.message.content`. */
+export function queryThroughLists(path: string, value: unknown): unknown[] {
+  const steps = path.match(STEP) ?? [];
+  if (`$${steps.join("")}` !== path) return [];
+  return steps.reduce<unknown[]>(
+    (found, step) => (step.startsWith(".") ? found.flat() : found).flatMap((one) => query(`$${step}`, one)),
+    [value],
+  );
+}
+
 /** Whether the path names one place, with no wildcard, slice, filter or descent. */
 export function isSingular(path: string): boolean {
   return queryOf(path).singularQuery();

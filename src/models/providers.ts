@@ -54,7 +54,12 @@ const PROVIDERS = new Map<string, Provider>(
       keyVariables: ["OLLAMA_API_KEY"],
       addsVersion: true,
     },
-    openrouter: { wire: chatCompletions, url: "https://openrouter.ai/api/v1", keyVariables: ["OPENROUTER_API_KEY"] },
+    openrouter: {
+      wire: chatCompletions,
+      url: "https://openrouter.ai/api/v1",
+      urlVariable: "OPENROUTER_BASE_URL",
+      keyVariables: ["OPENROUTER_API_KEY", "OPEN_ROUTER_API_KEY"],
+    },
   }),
 );
 

@@ -11,7 +11,7 @@ const options = {
   when_reported: z
     .union([nonBlank, z.array(nonBlank).min(1)])
     .optional()
-    .describe("Leaves the gate out of a trial in which the target reported none of these facts."),
+    .describe("Leaves the gate out of a trial in which the target reported no fact or tool call of these names."),
 };
 
 function valuesOf({ events }: Transcript, name: string): unknown[] {
@@ -19,7 +19,11 @@ function valuesOf({ events }: Transcript, name: string): unknown[] {
 }
 
 function applies({ when_reported }: { when_reported?: string | string[] }, transcript: Transcript): boolean {
-  return when_reported === undefined || [when_reported].flat().some((name) => valuesOf(transcript, name).length > 0);
+  if (when_reported === undefined) return true;
+  const names = [when_reported].flat();
+  return transcript.events.some(
+    (event) => (event.type === "fact" || event.type === "tool_call") && names.includes(event.name),
+  );
 }
 
 const shared = { options, applies, needs: ["facts"] as const };
@@ -40,6 +44,10 @@ function factFailure(
 export const modelUsed = gate("model_used", {
   ...shared,
   value: nonBlank.describe("A model's name, or `requested` for the target's own `model`."),
+  applies(entry, transcript) {
+    const unasked = Reflect.get(entry, "model_used") === "requested" && transcript.requested_model === undefined;
+    return entry.when_reported === undefined || (!unasked && applies(entry, transcript));
+  },
   failure(written, transcript) {
     const wanted = written === "requested" ? transcript.requested_model : written;
     if (wanted === undefined)

@@ -1,5 +1,7 @@
 import { z } from "zod";
-import { repliesOf, type Transcript } from "../../core/transcript.ts";
+import { fieldsOf, stringOf } from "../../core/blocks/fields.ts";
+import { repliesOf, type Transcript, toolUsesOf } from "../../core/transcript.ts";
+import { nonBlank, settings } from "../schema.ts";
 import { type EntryOf, type Gate, gate } from "./gate.ts";
 
 export interface Finding {
@@ -19,9 +21,18 @@ interface ReplyTest<Value extends z.ZodType, Options extends z.ZodRawShape> {
 
 const scope = {
   in: z.enum(["last", "all"]).optional().describe("The replies to read. By default the last, and all for a negation."),
+  submitted: settings({ tool: nonBlank, arg: nonBlank })
+    .optional()
+    .describe("When the agent called this tool, that argument is read in place of its replies."),
 };
 
 type Scope = z.output<z.ZodObject<typeof scope>>;
+
+function answersOf(transcript: Transcript, { submitted }: Scope): string[] {
+  const calls = submitted ? toolUsesOf(transcript).filter(({ call }) => call.name === submitted.tool) : [];
+  if (!submitted || calls.length === 0) return repliesOf(transcript);
+  return calls.filter(({ result }) => !result?.error).map(({ call }) => stringOf(fieldsOf(call.args)[submitted.arg]));
+}
 
 /** A gate on the agent's replies and its `not_` twin, from one test. */
 export function replyGates<Key extends string, Value extends z.ZodType, Options extends z.ZodRawShape>(
@@ -33,7 +44,7 @@ export function replyGates<Key extends string, Value extends z.ZodType, Options 
     (wanted: z.output<Value>, transcript: Transcript, entry: object): string | undefined => {
       const config = entry as Scope & z.output<z.ZodObject<Options>>;
       const all = config.in === undefined ? negated : config.in === "all";
-      const replies = repliesOf(transcript)
+      const replies = answersOf(transcript, config)
         .slice(all ? 0 : -1)
         .filter((reply) => reply.trim() !== "");
       if (replies.length === 0)

@@ -39,8 +39,15 @@ function continuous(min: number, max: number): Scale {
 
 export const UNIT_SCALE: Scale = continuous(0, 1);
 
-const binarySchema = settings({ type: z.literal("binary") }).transform(() =>
-  numeric("0 (not met) or 1 (met)", { type: "integer", enum: [0, 1] }, (score) => [0, 1][score]),
+const binarySchema = settings({
+  type: z.literal("binary"),
+  credits: z.array(share).length(2).optional().describe("What 0 and 1 earn."),
+}).transform(({ credits }) =>
+  numeric(
+    credits ? "0 or 1" : "0 (not met) or 1 (met)",
+    { type: "integer", enum: [0, 1] },
+    (score) => (credits ?? [0, 1])[score],
+  ),
 );
 
 const continuousSchema = settings({

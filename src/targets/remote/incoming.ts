@@ -3,7 +3,7 @@ import { argsOf, type Fields, fieldsOf, recordsOf, stringOf } from "../../core/b
 import { readOpenAiUsage } from "../../core/blocks/openai.ts";
 import { Fault } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
-import { query } from "../../core/jsonpath.ts";
+import { query, queryThroughLists } from "../../core/jsonpath.ts";
 import type { Reply, SessionContext } from "../../core/target.ts";
 import { asText } from "../../core/text.ts";
 import { type TranscriptEvent, UNREPORTED_USAGE, type Usage } from "../../core/transcript.ts";
@@ -71,8 +71,8 @@ function eventsOf(remote: Remote, { streamed, frames }: Answer): TranscriptEvent
   ];
 }
 
-function matches(path: string | undefined, values: readonly unknown[]): unknown[] {
-  return path === undefined ? [] : values.flatMap((value) => query(path, value)).filter((match) => match !== null);
+function matches(path: string | undefined, values: readonly unknown[], select = query): unknown[] {
+  return path === undefined ? [] : values.flatMap((value) => select(path, value)).filter((match) => match !== null);
 }
 
 /** The pieces of a stream are joined exactly. Several matches in one body are separate lines. */
@@ -81,7 +81,10 @@ function textOf(remote: Remote, { streamed, frames }: Answer, events: readonly T
   if (format && !reply) return events.flatMap((event) => (event.type === "message" ? [event.text] : [])).join("\n\n");
   const chosen = streamed && reply_in ? frames.filter((frame) => isMatch(reply_in, frame)) : frames;
   if (reply) {
-    const found = matches(reply, valuesOf(chosen));
+    // The AI SDK streams a model's reasoning under the same key as its text.
+    const values = valuesOf(chosen).filter((value) => fieldsOf(value).type !== "reasoning-delta");
+    const exact = matches(reply, values);
+    const found = exact.length > 0 ? exact : matches(reply, values, queryThroughLists);
     return found.length === 0 ? undefined : found.map(asText).join(streamed ? "" : "\n");
   }
   if (!streamed) return chosen.map(({ text, value }) => (typeof value === "string" ? value : text)).join("");
