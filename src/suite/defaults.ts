@@ -1,5 +1,5 @@
 import { canonicalJson, isRecord } from "../core/json.ts";
-import { type Document, lineageOf } from "./documents.ts";
+import { type Document, lineageOf } from "./document.ts";
 import type { Mistakes } from "./mistakes.ts";
 import { at, fieldsOf, isSet, placeOf, type Written } from "./written.ts";
 
@@ -15,7 +15,10 @@ export function defaultsFinder(documents: readonly Document[], mistakes: Mistake
     .filter((document) => !isSet(at(document, "scenarios")) && !isSet(at(document, "include")))
     .map((document) => at(document, "defaults"));
   refuseRivals(shared, mistakes);
-  return (document) => [...lineageOf(document).map((outer) => at(outer, "defaults")), ...shared].filter(isSet);
+  return (document) =>
+    [...lineageOf(document).map((outer) => at(outer, "defaults")), ...shared, document.fallback ?? []]
+      .flat()
+      .filter(isSet);
 }
 
 /** No shared file is nearer than another, so the order of their names must not decide between them. */

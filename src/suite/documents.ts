@@ -1,8 +1,10 @@
-import { realpathSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { importModule } from "../system/modules.ts";
 import { readText } from "../system/text-file.ts";
+import { type Document, type DocumentReading, lineageOf } from "./document.ts";
+import { isAgentProbe } from "./foreign.ts";
 import type { Mistakes } from "./mistakes.ts";
 import { nameOf, suiteFilesAt, usualSuite } from "./paths.ts";
 import { fileOutline } from "./schema.ts";
@@ -11,12 +13,6 @@ import { DEEPEST, parseYaml } from "./yaml.ts";
 
 const MOST_MEGABYTES = 32;
 const MOST_VALUES = 5_000_000;
-
-/** One suite file. */
-export interface Document extends Written {
-  /** The first file that includes it. Following these never goes in a circle. */
-  includer: Document | undefined;
-}
 
 export interface Documents {
   /** A file comes after the files that it includes. */
@@ -30,9 +26,9 @@ export interface Documents {
 export async function readDocuments(
   paths: readonly string[],
   inline: unknown,
-  folder: string,
-  mistakes: Mistakes,
+  reading: DocumentReading,
 ): Promise<Documents> {
+  const { folder, mistakes } = reading;
   const documents: Document[] = [];
   const read = new Map<string, Document | undefined>();
   let complete = true;
@@ -43,9 +39,7 @@ export async function readDocuments(
   };
 
   const add = async (document: Document): Promise<void> => {
-    const keys = fieldsOf(document).filter(([key]) => !key.startsWith("x-"));
-    const value = keys.length > 0 ? Object.fromEntries(keys.map(([key, field]) => [key, field.value])) : document.value;
-    if (!mistakes.parse(fileOutline, { ...document, value })) complete = false;
+    if (!isAgentProbe(document) && !hasOutline(document, mistakes)) complete = false;
     const include = at(document, "include");
     for (const item of [include, ...itemsOf(include)]) {
       if (typeof item.value === "string") await follow(item.value, item, document);
@@ -65,20 +59,34 @@ export async function readDocuments(
       const document = written && { ...written, includer };
       read.set(real, document);
       if (document) await add(document);
+      else complete = false;
     }
   };
 
   for (const path of paths.length > 0 || inline ? paths : [usualSuite(folder)]) await follow(path);
   if (inline) await add({ ...bounded(fromCode(inline, "suite", folder)), includer: undefined });
-  return { documents, files: [...read.keys()], complete };
+  if (documents.some(isAgentProbe)) {
+    const converted = (await import("./agentprobe/suite.ts")).convertAgentProbe(documents, reading);
+    // In place, since other documents point to them.
+    for (const [document, written] of converted)
+      if (!written || !hasOutline(Object.assign(document, written), mistakes)) complete = false;
+  }
+  const files = [...read].flatMap(([real, document]) => document?.files ?? real);
+  return { documents, files, complete };
 }
 
-/** The file itself, the file that includes it, and so on outward. */
-export function lineageOf(document: Document): Document[] {
-  return document.includer ? [document, ...lineageOf(document.includer)] : [document];
+function hasOutline(document: Written, mistakes: Mistakes): boolean {
+  const keys = fieldsOf(document).filter(([key]) => !key.startsWith("x-"));
+  const value = keys.length > 0 ? Object.fromEntries(keys.map(([key, field]) => [key, field.value])) : document.value;
+  return mistakes.parse(fileOutline, { ...document, value }) !== undefined;
 }
 
-async function readFile(path: string, name: string, mistakes: Mistakes): Promise<Written> {
+async function readFile(
+  path: string,
+  name: string,
+  mistakes: Mistakes,
+): Promise<Omit<Document, "includer"> | undefined> {
+  if (statSync(path).isDirectory()) return (await import("./moltnet/folder.ts")).readMoltNet(path, name, mistakes);
   if (!/\.[cm]?[jt]s$/.test(path)) {
     return bounded(parseYaml(readText(path, name, MOST_MEGABYTES), name, dirname(path), mistakes));
   }

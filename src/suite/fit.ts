@@ -14,10 +14,18 @@ const REPORTED: readonly [Evidence, string][] = [
   ["usage", "tokens or cost"],
 ];
 
-export function refuseMisfits(entries: readonly Entry[], targets: readonly Candidate[], mistakes: Mistakes): void {
+export function refuseMisfits(
+  entries: readonly Entry[],
+  targets: readonly Candidate[],
+  mistakes: Mistakes,
+  purpose: "run" | "check",
+): void {
   refuseMissingWorkspace(entries, targets, mistakes);
   for (const target of targets) {
-    refuseMissingEvidence(entries, target, mistakes);
+    // Converted endpoints lie side by side for a run to pick from, so not every scenario need fit each of them.
+    const spare = purpose === "check" && targets.length > 1 && target.settings.source.originOf !== undefined;
+    for (const [written, message] of missingEvidence(entries, target))
+      mistakes[spare ? "note" : "add"](written, message);
     refuseUnknownVariables(entries, target, mistakes);
   }
 }
@@ -44,11 +52,11 @@ function* checksNeeding(need: Need, entries: readonly Entry[]): Generator<[name:
   }
 }
 
-function refuseMissingEvidence(entries: readonly Entry[], { entry, spec }: Candidate, mistakes: Mistakes): void {
+function* missingEvidence(entries: readonly Entry[], { entry, spec }: Candidate): Generator<[Written, string]> {
   for (const [evidence, words] of REPORTED.filter(([kind]) => !spec.reports.includes(kind))) {
     for (const [name, written] of checksNeeding(evidence, entries)) {
       const fault = `"${name}" reads ${words}, which the target "${entry || spec.name}" does not report.`;
-      mistakes.add(written, `${fault} Have it report them, or leave it out with --target.`);
+      yield [written, `${fault} Have it report them, or leave it out with --target.`];
     }
   }
 }

@@ -40,7 +40,8 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
   refuseBadNumbers(selection, mistakes);
   mistakes.throwIfAny();
 
-  const { documents, files, complete } = await readDocuments(paths, inline, folder, mistakes);
+  const wanted = purpose === "run" ? (selection.targets ?? []) : undefined;
+  const { documents, files, complete } = await readDocuments(paths, inline, { folder, mistakes, env, wanted });
   const declared = readTargets(documents, { mistakes, env, folder, models });
   const judge = readModel("judge", documents, env, mistakes);
   const simulator = readModel("simulator", documents, env, mistakes);
@@ -70,7 +71,7 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
   // Recorded logs bring their own conversations.
   const recorded = declared.entries.size > 0 && targets.every(({ spec }) => spec.kind === "traces");
   if (!recorded) refuseSilence(judged.entries, mistakes);
-  refuseMisfits(judged.entries, targets, mistakes);
+  refuseMisfits(judged.entries, targets, mistakes, purpose);
   for (const { settings, refusal } of targets) if (refusal) mistakes.add(settings, refusal);
 
   if (purpose === "run" && complete) {
@@ -96,7 +97,7 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
     simulator: simulator?.spec,
     secrets: secretsOf(settings, env),
     files: [...new Set([...files, ...named])],
-    notes: [],
+    notes: mistakes.notes,
   };
 }
 

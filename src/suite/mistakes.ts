@@ -3,7 +3,7 @@ import { UsageError } from "../core/errors.ts";
 import { parseFrom } from "../core/files.ts";
 import { count, printable } from "../core/text.ts";
 import { explain } from "./explain.ts";
-import { at, placeOf, type Written } from "./written.ts";
+import { at, originOf, placeOf, type Written } from "./written.ts";
 
 const MOST_SHOWN = 100;
 
@@ -16,15 +16,26 @@ export interface Parsed<T> {
 /** Collects what is wrong with a suite, so that the user hears all of it at once. */
 export class Mistakes {
   readonly #found = new Map<string, { file: string; line: number }>();
+  readonly #notes = new Map<string, string>();
 
   get count(): number {
     return this.#found.size;
   }
 
+  get notes(): string[] {
+    return [...this.#notes.values()];
+  }
+
+  /** Something that is no mistake, but that the user should know. It is said once, at the first place. */
+  note(place: Written, message: string): void {
+    if (!this.#notes.has(message)) this.#notes.set(message, `${placeOf(place)}: ${message}`);
+  }
+
   /** With no place, it is about the command line, or its message names the place itself. */
   add(place: Written | undefined, message: string): void {
     const line = place?.source.lineOf(place.path) ?? 0;
-    this.#found.set(place ? `${placeOf(place)}: ${message}` : message, { file: place?.source.name ?? "", line });
+    const file = place ? originOf(place).source.name : "";
+    this.#found.set(place ? `${placeOf(place)}: ${message}` : message, { file, line });
   }
 
   /** Records a `UsageError`. Anything else is a fault of ours, and is thrown on. */

@@ -4,6 +4,7 @@ import { UsageError } from "../core/errors.ts";
 import { globPattern } from "../core/glob.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { packageFile } from "../system/package.ts";
+import { MOLTNET_FILES } from "./foreign.ts";
 
 const USUAL_NAMES = ["yaml", "yml", "ts", "mts", "js", "mjs"].map((extension) => `fairtrial.${extension}`);
 
@@ -23,10 +24,11 @@ export function findUsualSuite(folder: string): string | undefined {
   return USUAL_NAMES.find((usual) => existsSync(join(folder, usual)));
 }
 
-/** The suite files that a path, folder, glob or `pack:NAME` stands for. */
+/** The suite files that a path, folder, glob or `pack:NAME` stands for. A MoltNet scenario's folder counts as one. */
 export function suiteFilesAt(written: string, folder: string): string[] {
   if (written.startsWith("pack:")) return [packFile(written.slice("pack:".length))];
   const path = resolve(folder, written);
+  if (MOLTNET_FILES.includes(basename(path)) && isMoltNet(dirname(path))) return [dirname(path)];
   if (existsSync(path) && !statSync(path).isDirectory()) return [path];
   if (!existsSync(path) && !/[*?]/.test(written)) {
     const near = didYouMean(basename(path), namesIn(dirname(path)));
@@ -61,8 +63,23 @@ export function slashed(path: string): string {
 }
 
 function suiteFilesUnder(folder: string): string[] {
-  const skip = (name: string): boolean => name.startsWith(".") || name === "fixtures" || name === "node_modules";
-  return filesUnder(folder, skip).filter((path) => SUITE_FILE.test(basename(path)));
+  // Whatever else a scenario's folder holds is input for the agent.
+  if (isMoltNet(folder)) return [folder, ...[findUsualSuite(folder) ?? []].flat().map((name) => join(folder, name))];
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith(".") && name !== "fixtures" && name !== "node_modules")
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) return suiteFilesUnder(path);
+      return SUITE_FILE.test(entry.name) && statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : [];
+    });
+}
+
+/** A folder that has lost a file must be refused, not passed over. But two such names beside a suite are its data. */
+function isMoltNet(folder: string): boolean {
+  const names = namesIn(folder);
+  const found = MOLTNET_FILES.filter((name) => names.includes(name)).length;
+  return found > 2 || (found === 2 && !names.some((name) => SUITE_FILE.test(name)));
 }
 
 function matching(glob: string): string[] {

@@ -5,7 +5,7 @@ import type { Variables } from "../core/target.ts";
 import type { Table } from "../system/table.ts";
 import { pick, readDataset, rowNames } from "./dataset.ts";
 import { defaultsFinder } from "./defaults.ts";
-import type { Document } from "./documents.ts";
+import type { Document } from "./document.ts";
 import type { Mistakes } from "./mistakes.ts";
 import { BLOCKS, type Outline, outlineOf, type Reading, refuseUnknownDefaults, type Settings } from "./outline.ts";
 import { type Filled, type Part, type Use, unknownVariable } from "./parts.ts";

@@ -11,6 +11,8 @@ export interface Source {
   lineOf(path: Path): number | undefined;
   /** A scalar as it was typed, before YAML gave it a type. */
   spellingOf?(path: Path): string | undefined;
+  /** For a suite that was converted: the place in the user's own files that a value came from. */
+  originOf?(path: Path): Written;
 }
 
 /** A value as a suite file has it, with where it stands. */
@@ -50,8 +52,13 @@ export function stringsOf(written: Written): (Written & { readonly value: string
   return leavesOf(written).filter((leaf): leaf is Written & { value: string } => typeof leaf.value === "string");
 }
 
+export function originOf(written: Written): Written {
+  return written.source.originOf?.(written.path) ?? written;
+}
+
 /** `evals/refund.yaml:12`, or `suite.ts: scenarios[0].gates` where there are no lines. */
-export function placeOf({ source, path }: Written): string {
+export function placeOf(written: Written): string {
+  const { source, path } = originOf(written);
   const line = source.lineOf(path);
   if (line !== undefined) return `${source.name}:${line}`;
   const steps = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`));

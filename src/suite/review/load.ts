@@ -23,7 +23,9 @@ export async function loadReview(selection: Selection, folder: string, env: Envi
   const { review = {}, paths = [], models = [], noJudge, rescores } = selection;
   const mistakes = new Mistakes();
   const hasSuite = paths.length > 0 || findUsualSuite(folder) !== undefined;
-  const { documents = [], files = [] } = hasSuite ? await readDocuments(paths, undefined, folder, mistakes) : {};
+  const { documents = [], files = [] } = hasSuite
+    ? await readDocuments(paths, undefined, { folder, mistakes, env })
+    : {};
   const declared = readModel("judge", documents, env, mistakes);
   const live = rescores === undefined && review.findings === undefined;
   const reviewer = live ? chooseReviewer(documents, selection, { mistakes, env, folder, models }) : undefined;

@@ -1,0 +1,80 @@
+import { z } from "zod";
+
+const words = z.string().min(1);
+const list = z.array(words).default([]);
+
+const inputArtifact = z.strictObject({
+  path: words,
+  role: z.enum(["context", "judged_work", "reviewed_diff", "target_source"]).default("context"),
+  kind: words.default("eval-input"),
+  title: words.optional(),
+  contentType: words.optional(),
+});
+
+export const evalSchema = z.strictObject({
+  mode: z.enum(["vitro", "vivo"]),
+  workspace: z.enum(["none", "shared_mount", "dedicated_worktree"]),
+  taskType: z.enum(["run_eval", "freeform"]).default("run_eval"),
+  fixtures: z
+    .strictObject({
+      workspaceSeed: words.optional(),
+      gitSeed: z.strictObject({ base: words, head: words }).optional(),
+      inputArtifacts: z.array(inputArtifact).min(1).max(32).optional(),
+    })
+    .refine(({ workspaceSeed, gitSeed }) => !(workspaceSeed && gitSeed), 'give "workspaceSeed" or "gitSeed", not both')
+    .default({}),
+  scoring: z.enum(["judge", "gates_only"]).default("judge"),
+  blocking: z.boolean().default(true),
+  contextRecipe: words.optional(),
+  outputContract: z
+    .strictObject({ version: z.literal(1).optional(), schema: z.record(z.string(), z.unknown()) })
+    .optional(),
+  matrixOnly: z.boolean().optional(),
+  matrixRepeats: z.int().positive().optional(),
+  runningTimeoutSec: z.int().positive().optional(),
+});
+
+export type Settings = z.output<typeof evalSchema>;
+
+export const gatesSchema = z.strictObject({
+  expectWorkspaceMode: words.optional(),
+  requirePromptSections: list,
+  requireToolCalls: list,
+  forbidToolCalls: list,
+  requireCleanSubmit: z.boolean().optional(),
+  responseMustMatch: list,
+  responseMustNotMatch: list,
+  requireArtifacts: z.int().min(1).optional(),
+  forbidArtifactContentMatching: list,
+  requireDeadlineFinalization: z.literal(false, "cannot be checked, since only MoltNet's runtime sees it").optional(),
+});
+
+export type Gates = z.output<typeof gatesSchema>;
+
+const criterion = z.strictObject({
+  id: words,
+  description: words,
+  weight: z.number().min(0).max(1),
+  scoring: z
+    .string()
+    .refine((kind) => !kind.startsWith("deterministic_"), {
+      error: "cannot be a deterministic check, which only MoltNet's own code can make. Write it as a gate",
+      abort: true,
+    })
+    .pipe(z.enum(["llm_score", "llm_checklist", "boolean"])),
+});
+
+export const rubricSchema = z.strictObject({
+  rubricId: words,
+  version: z.union([words, z.number()]),
+  preamble: z.string().optional(),
+  scope: z.unknown().optional(),
+  contentHash: z.unknown().optional(),
+  criteria: z
+    .array(criterion)
+    .min(1)
+    .refine(
+      (criteria) => Math.abs(criteria.reduce((sum, { weight }) => sum + weight, 0) - 1) <= 1e-6,
+      "must have weights that add up to 1",
+    ),
+});
