@@ -272,6 +272,16 @@ describe("AgentProbe's files", () => {
     expect(stderr.split("\n").find((said) => said.includes(message)) ?? stderr).toContain(`data/${file}:${line}: `);
   });
 
+  test("without the judge, a scenario of fixtures needs no target, and leaves nothing to judge later", async () => {
+    const { app, env, edit, calls, model } = await shop();
+    app.write({ "data/fixtures/found.json": '["celadon"]' });
+    edit("scenarios.yaml", "raw_exchange_key: retrieved", "fixture: fixtures/found.json");
+    const files = ["scenarios", "personas", "rubric"].map((name) => `data/${name}.yaml`);
+    const { json, code } = await app.json(["run", ...files, "--tag", "memory", "--no-judge"], { env });
+    expect([code, json.results[0].status, calls, model.requests]).toEqual([0, "passed", [], []]);
+    expect((await app.run(["rescore"], { env })).stderr).toContain("has no transcript");
+  });
+
   test("an expectation that nothing would read is refused", async () => {
     const app = project({
       "fairtrial.yaml": `scenarios:

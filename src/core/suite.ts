@@ -140,7 +140,7 @@ export interface Selection {
 
 /** Whether anything that the scenario checks comes from a target, rather than from a fixture. */
 export function needsTarget(scenario: Scenario): boolean {
-  return [...scenario.gates, ...scenario.scorers].some((check) => check.needs.length > 0);
+  return [...scenario.gates, ...scenario.scorers].some(({ needs }) => needs.some((need) => need !== "judge"));
 }
 
 /** The persona that a simulated user will play, when the scenario has a conversation to hold. */

@@ -1,6 +1,6 @@
 import { UsageError } from "../core/errors.ts";
 import type { Plan, PlannedScenario, Report, RunSettings } from "../core/run.ts";
-import type { Suite } from "../core/suite.ts";
+import { needsTarget, type Suite } from "../core/suite.ts";
 import { count, listed } from "../core/text.ts";
 import type { Outcome } from "../core/trial.ts";
 import { planOf } from "./plan.ts";
@@ -26,6 +26,7 @@ export async function rescoreRun(
   const settings: RunSettings = { ...kept, ...Object.fromEntries(given), rescores: source.id };
   const suite = await reloaded({ ...source, settings }, before, load, context.folder);
   refuseChangedInput(suite, before, source.id);
+  refuseUnspoken(suite, before, source.id);
 
   const now = planOf(suite, settings);
   const repeats = repeatsOf(before, outcomes);
@@ -53,6 +54,16 @@ function refuseChangedInput({ scenarios }: Suite, before: Plan, runId: string): 
   throw new UsageError(
     `The prompt has changed since run ${runId}, so its transcripts no longer answer:\n${listed(changed.map(({ id }) => id))}\n` +
       "Run those scenarios again, and pick the others here with --scenario or --tag.",
+  );
+}
+
+function refuseUnspoken({ scenarios }: Suite, before: Plan, runId: string): void {
+  const offline = new Set(before.scenarios.filter(({ fixture }) => fixture).map(({ id }) => id));
+  const ids = scenarios.filter((scenario) => offline.has(scenario.id) && needsTarget(scenario)).map(({ id }) => id);
+  if (ids.length === 0) return;
+  throw new UsageError(
+    `Run ${runId} graded only fixtures for these scenarios, so it has no transcript of them:\n${listed(ids)}\n` +
+      "Run them again, and pick the others here with --scenario or --tag.",
   );
 }
 

@@ -1,5 +1,6 @@
 import { canonicalJson } from "../core/json.ts";
 import type { Check } from "../core/scorer.ts";
+import type { Scenario } from "../core/suite.ts";
 import type { Environment } from "./environment.ts";
 import type { Mistakes } from "./mistakes.ts";
 import { type ModelSetting, modelSetting } from "./models.ts";
@@ -43,4 +44,18 @@ export function withJudges(entries: readonly Entry[], env: Environment, mistakes
     return { ...entry, scenarios };
   });
   return { entries: resolved, own: [...own.values()], needed };
+}
+
+/** Under `--no-judge`, a scenario whose other checks all read fixtures has nothing to ask of a target. */
+export function withoutJudge(entry: Entry): Entry {
+  const isLeftOut = ({ needs, free }: Check): boolean => needs.includes("judge") && !free;
+  const offline = (scenario: Scenario): Scenario => {
+    const { gates, scorers } = scenario;
+    if (gates.length > 0 || !scorers.some(isLeftOut)) return scenario;
+    const left = scorers.filter((check) => !isLeftOut(check));
+    if (left.length === 0 || left.some(({ needs }) => needs.length > 0)) return scenario;
+    const idle = scorers.map((check): Check => (isLeftOut(check) ? { ...check, needs: ["judge"] } : check));
+    return { ...scenario, sessions: [], scorers: idle };
+  };
+  return { ...entry, scenarios: entry.scenarios.map(offline) };
 }

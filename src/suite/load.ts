@@ -3,7 +3,7 @@ import { needsTarget, personaOf, type Selection, type Suite, simulatorOf } from 
 import { readDocuments } from "./documents.ts";
 import type { Environment } from "./environment.ts";
 import { refuseMisfits, refuseSilence, refuseTooFewRepeats } from "./fit.ts";
-import { type Judged, withJudges } from "./judges.ts";
+import { type Judged, withJudges, withoutJudge } from "./judges.ts";
 import { Mistakes } from "./mistakes.ts";
 import { type ModelSetting, readModel } from "./models.ts";
 import { namedIn } from "./named.ts";
@@ -64,7 +64,8 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
 
   // What a broken file or scenario would have held is unknown, so nothing is said to be missing on top of that.
   if (complete && all.every(({ scenarios }) => scenarios.length > 0)) refuseUnknownScenarios(all, selection, mistakes);
-  const judged = withJudges(selectScenarios(all, selection), env, mistakes);
+  const selected = selectScenarios(all, selection);
+  const judged = withJudges(selection.noJudge ? selected.map(withoutJudge) : selected, env, mistakes);
   const scenarios = judged.entries.flatMap((entry) => entry.scenarios);
   if (scenarios.length === 0 && mistakes.count === 0) mistakes.add(undefined, whyEmpty(all.length, documents));
   refuseTooFewRepeats(judged.entries, repeat !== undefined, mistakes);

@@ -21,6 +21,9 @@ export const endpointSchema = z.strictObject({
     .pipe(z.enum(["autogpt", "opencode"]))
     .optional(),
   transport: z.literal("http").optional(),
+  // Ours, and checked with the target.
+  price: z.unknown().optional(),
+  concurrency: z.unknown().optional(),
   harness: inert,
   websocket: inert,
   connection: z.strictObject({

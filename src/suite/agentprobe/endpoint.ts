@@ -151,11 +151,13 @@ function replyOf({ document, endpoint: { response, tool_extraction } }: Reading,
   const streams = response.format === "sse" || response.format === "ndjson";
   if (!streams && response.format !== "json") return {};
   const tools = tool_extraction?.format ?? (autogpt ? "custom" : undefined);
+  // Neither preset's server counts tokens there, and a path that finds none would stop a run that has a spend cap.
+  const counts = presetOf(document) === undefined && tools !== "openai" && tools !== "anthropic";
   return {
     stream: streams ? response.format : undefined,
     reply: moved(at(document, "response", "content_path")),
     format: tools && FORMATS[tools],
-    usage: tools === "openai" || tools === "anthropic" ? undefined : USAGE_PATH,
+    usage: counts ? USAGE_PATH : undefined,
   };
 }
 

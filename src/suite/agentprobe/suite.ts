@@ -153,9 +153,14 @@ function convertEndpoints(
     const [name, refusal, original] = [targetName(document), unsupported(document), { ...document }];
     if (!refusal) {
       const http = convertEndpoint(original, vars, env, mistakes);
+      const { price, concurrency } = fieldsBut(original);
       return [
         document,
-        http && assembled({ targets: { [name]: moved(original, { http: moved(original, http) }) } }, original),
+        http &&
+          assembled(
+            { targets: { [name]: moved(original, { http: moved(original, http), price, concurrency }) } },
+            original,
+          ),
       ];
     }
     const { place, reason } = refusal;
