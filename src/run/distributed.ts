@@ -31,22 +31,29 @@ interface Awaited {
 /** Has workers run the trials. A job only says that there is work: every result is read from the store. */
 export async function distributedCrew(suite: Suite, settings: RunSettings, plan: Plan, store: Store): Promise<Crew> {
   const terms = await termsOf(suite, plan);
+  // The schedule is laid out for the workers that are there at the start.
+  const present = await store.workers.alive();
   const sender = await openSender(store);
   let coordinator: Coordinator | undefined;
   return {
     executor(runId, signal) {
-      const own = new Coordinator({ runId, signal, store, sender, terms, metrics: isScorerMetric(settings.metric) });
+      const metrics = isScorerMetric(settings.metric);
+      const own = new Coordinator({ runId, signal, store, sender, terms, metrics }, present);
       coordinator = own;
       return (slot) => own.execute(slot);
     },
     // Twice what the workers run at once, so that each finds its next job waiting.
-    concurrency: () => 2 * (coordinator?.capacity ?? 0),
+    concurrency: () => 2 * (coordinator?.capacity ?? capacityOf(present)),
     notices: () => coordinator?.notices ?? [],
     async stop() {
       await coordinator?.stop();
       await sender.close();
     },
   };
+}
+
+function capacityOf(workers: readonly WorkerState[]): number {
+  return workers.reduce((sum, { concurrency }) => sum + concurrency, 0);
 }
 
 interface Coordination {
@@ -65,14 +72,15 @@ class Coordinator {
   readonly #awaited = new Map<string, Awaited>();
   readonly #sendSoon = batched((jobs: string[]) => this.#send(jobs));
   readonly #watching: Promise<void>;
-  #workers: readonly WorkerState[] | undefined;
+  #workers: readonly WorkerState[];
   #unsent: string | undefined;
   #failure: unknown;
   #fatal = false;
   #stopped = false;
 
-  constructor(coordination: Coordination) {
+  constructor(coordination: Coordination, workers: readonly WorkerState[]) {
     this.#on = coordination;
+    this.#workers = workers;
     this.#watching = this.#watch().catch((error: unknown) => {
       this.#failure = error;
       for (const { reject } of this.#awaited.values()) reject(error);
@@ -80,22 +88,17 @@ class Coordinator {
   }
 
   get capacity(): number {
-    const willing = (this.#workers ?? []).filter(({ refusals }) => !refusals[this.#on.runId]);
-    return willing.reduce((sum, { concurrency }) => sum + concurrency, 0);
+    return capacityOf(this.#workers.filter(({ refusals }) => !refusals[this.#on.runId]));
   }
 
   get notices(): string[] {
-    const refusals = (this.#workers ?? []).flatMap(({ name, refusals }) => {
+    const refusals = this.#workers.flatMap(({ name, refusals }) => {
       const why = refusals[this.#on.runId];
       return why ? `Worker ${name} refuses this run. ${why}` : [];
     });
     const waiting =
       "Waiting for a worker. Start one with `fairtrial worker`, on this history, in a copy of this folder.";
-    return [
-      ...refusals,
-      ...(this.#workers && this.capacity === 0 ? [waiting] : []),
-      ...(this.#unsent ? [this.#unsent] : []),
-    ];
+    return [...refusals, ...(this.capacity === 0 ? [waiting] : []), ...(this.#unsent ? [this.#unsent] : [])];
   }
 
   async execute(slot: Slot): Promise<Executed> {
