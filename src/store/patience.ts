@@ -6,7 +6,7 @@ import { codeOf, type Engine } from "./engine.ts";
 const PATIENCE_MS = 300_000;
 const RETRY_MS = 250;
 
-const ADVICE: readonly [code: RegExp, advice: string][] = [
+const ADVICE: readonly [sign: RegExp, advice: string][] = [
   [/^(SQLITE_FULL|ENOSPC|53100)/, "Make room on its disk"],
   [/^SQLITE_IOERR/, "Check that its disk has room"],
   // The driver has no name for 1544, which is SQLITE_READONLY_DIRECTORY.
@@ -16,11 +16,13 @@ const ADVICE: readonly [code: RegExp, advice: string][] = [
   ],
   [/^ECONNREFUSED/, "Check that Postgres is running there"],
   [/^3D000/, "Create it with `createdb`"],
+  [/^53300/, "Raise `max_connections`, or run fewer and larger workers"],
+  [/client password must be/, "Give the password, in the URL or in PGPASSWORD"],
 ];
 
 /** A database's error as whole sentences, with what to do about it where that is known. */
 export function explained(error: unknown): string {
-  const advice = ADVICE.find(([code]) => code.test(codeOf(error)))?.[1];
+  const advice = ADVICE.find(([sign]) => sign.test(`${codeOf(error)} ${messageOf(error)}`))?.[1];
   return `${messageOf(error) || codeOf(error)}.${advice ? ` ${advice}.` : ""}`;
 }
 
