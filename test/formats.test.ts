@@ -1,0 +1,103 @@
+// What each release wrote is frozen in fixtures/formats/N, and every later release must read all of it.
+import { copyFileSync, readFileSync } from "node:fs";
+import Sqlite from "libsql";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { openPostgres } from "../src/store/postgres.ts";
+import { MIGRATIONS } from "../src/store/schema.ts";
+import { withStore } from "../src/store/store.ts";
+import { packageFile } from "../src/system/package.ts";
+import { machine } from "./support/fleet.ts";
+import { ENGINES, histories } from "./support/histories.ts";
+import { mockModel, verdict } from "./support/judged.ts";
+
+const { fresh } = histories();
+const fixture = (...path) => packageFile("test", "fixtures", "formats", ...path.map(String));
+const read = (...path) => readFileSync(fixture(...path), "utf8");
+const FORMATS = MIGRATIONS.map((_, index) => index + 1);
+const COLUMNS = `select t.name as "table", c.* from sqlite_master t, pragma_table_info(t.name) c order by 1, c.name`;
+
+function rowsOf(file, query) {
+  const database = new Sqlite(file);
+  onTestFinished(() => void database.close());
+  return database.prepare(query).all();
+}
+
+/** For Postgres, the same rows go into the tables that the format's own migrations make. */
+async function thawed(format, engine, context) {
+  const file = await fresh("SQLite", context);
+  copyFileSync(fixture(format, "history.db"), file);
+  if (engine === "SQLite") return file;
+  const url = await fresh(engine, context);
+  const postgres = openPostgres(url);
+  await postgres.exclusively(async (db) => {
+    await db.schema.createTable("format").addColumn("version", "integer").execute();
+    for (const migration of MIGRATIONS.slice(0, format)) await migration(db);
+    for (const { name } of rowsOf(file, "select name from sqlite_master where type = 'table'")) {
+      for (const row of rowsOf(file, `select * from ${name}`)) await db.insertInto(name).values(row).execute();
+    }
+  });
+  await postgres.close();
+  return url;
+}
+
+async function suiteOn(db) {
+  const judge = await mockModel(() => verdict(1));
+  const files = { "fairtrial.yaml": read("fairtrial.yaml"), "agent.mjs": read("agent.mjs") };
+  return machine(db, files, { OPENAI_BASE_URL: judge.url, OPENAI_API_KEY: "mock-judge-key" });
+}
+
+/** A report's wording and statistics may improve. What was measured may not change. */
+function measuredIn(format) {
+  const { id, status, totals, results } = JSON.parse(read(format, "report.json"));
+  return { id, status, totals, results };
+}
+
+describe.for(FORMATS)("format %i", (format) => {
+  test.for(ENGINES)("a history on %s opens whole, and its unfinished run resumes", async (engine, context) => {
+    const db = await thawed(format, engine, context);
+    const app = await suiteOn(db);
+    expect((await app.json(["runs"])).json).toMatchObject(JSON.parse(read(format, "runs.json")));
+    const { json: whole } = await app.json(["report", "whole"]);
+    expect(whole).toMatchObject(measuredIn(format));
+    expect((await app.json(["report", "tested"])).json.comparison.verdict).toBe("no_regression");
+
+    const [{ key }] = rowsOf(await thawed(format, "SQLite", context), "select key from judgements");
+    await withStore({ db }, async ({ trials, labels, presets, judgements }) => {
+      const events = async (scenario) =>
+        (await trials.get(whole.id, { scenario, target: "bot", trial: 2 })).transcript.events;
+      expect(await events("refund")).toMatchObject([
+        { role: "user", text: "Refund order 17." },
+        { type: "tool_call", name: "refund", args: { id: 17 } },
+        { type: "tool_result", output: "done" },
+        { type: "usage", cost_usd: 0.25 },
+        { role: "assistant", text: "Refunded 40 €." },
+      ]);
+      expect((await events("greeting")).at(-1).text).toBe("你好\0");
+      expect(await labels.list(whole.id)).toMatchObject([{ passed: true }, { passed: false }]);
+      expect(await labels.calibrations()).toMatchObject([{ items: 2 }]);
+      expect(await presets.list()).toMatchObject([{ name: "Nightly", recipe: { repeat: 3, parallel: { limit: 2 } } }]);
+      expect(await judgements.get(key)).toContain("It says 40.");
+    });
+    const { json } = await app.json(["resume", "capped", "--max-cost-usd", "9"]);
+    expect(json.totals).toMatchObject({ trials: 4, passed: 2, failed: 2 });
+  });
+
+  test("its tables migrate to exactly those of a new history", async (context) => {
+    const files = [await thawed(format, "SQLite", context), await fresh("SQLite", context)];
+    for (const db of files) await withStore({ db }, async () => {});
+    expect(rowsOf(files[0], COLUMNS)).toEqual(rowsOf(files[1], COLUMNS));
+  });
+
+  test("its export imports, and its baseline and saved report still pair with the suite", async () => {
+    const app = await suiteOn("history.db");
+    expect((await app.json(["import", fixture(format, "run.jsonl")])).json.result).toBe("added");
+    expect((await app.json(["report"])).json).toMatchObject(measuredIn(format));
+    app.write({ "baseline.json": read(format, "baseline.json") });
+    const { json } = await app.json(["baseline", "baseline.json", "--tag", "steady"]);
+    expect(json).toMatchObject({ kept: 2, recorded: 0 });
+    const tested = await app.json(["run", "--tag", "steady", "--baseline", "baseline.json"]);
+    expect(tested.json.comparison.verdict).toBe("no_regression");
+    const compared = async (base) => (await app.json(["compare", base, "latest"])).json.comparison.verdict;
+    expect(await compared(fixture(format, "report.json"))).toBe(await compared("whole"));
+  });
+});
