@@ -64,6 +64,7 @@ describe("run --baseline", () => {
     const { code, stdout } = await run(GATE, { env: { BROKEN: "s7" } });
     expect(code).toBe(1);
     expect(stdout).toMatch(/s7 +5\/5 +0\/\d+ +-100/);
+    expect(stdout).toContain("The interval is about other scenarios like these");
     write({ "base.json": "" });
     const later = await json(["report"]);
     expect([later.code, later.json.comparison.verdict]).toEqual([1, "regressed"]);

@@ -21,7 +21,7 @@ const CAUSES: Record<UnpairedCause, string> = {
   edited: "edited",
   checks_changed: "gates or rubric changed",
   judge_changed: "judge changed",
-  partial: "judged on one side only",
+  partial: "judged on one side only; use --no-judge for both or neither",
   errors: "lost to errors",
   unmeasured: "not measured on both sides",
   strict: "require: all",
@@ -132,7 +132,7 @@ export function facts(target: TargetComparison): string[] {
       interval !== null &&
       interval.low <= 0 &&
       interval.high >= 0 &&
-      "The change is in these scenarios. The interval includes 0, so it may not hold for others like them.",
+      "The verdict is about this suite. The interval is about other scenarios like these, and cannot rule out 0.",
     detectable_drop !== null && `This suite can detect a drop of about ${points(detectable_drop)} points.`,
     errors.baseline + errors.candidate > 0 &&
       `Trials left out as errors: ${grouped(errors.baseline)} of the baseline's, ${grouped(errors.candidate)} of the candidate's.`,

@@ -119,6 +119,10 @@ describe("the sequential schedule", () => {
     expect(wide.outcomes.length).toBeLessThanOrEqual(175 + 17);
   });
 
+  test("runs no more of one steady scenario than fixed repeats would, however many workers are idle", () => {
+    expect(gate(many(1, "11111"), () => true, { concurrency: 8 }).outcomes.length).toBeLessThanOrEqual(5);
+  });
+
   test("names a scenario that broke among noisy ones, even from four passes in five", () => {
     const agent = (slot) => slot.scenario !== "s0" && likeBaseline(slot);
     expect(gate(noisy, likeBaseline).verdict).toBe("no_regression");

@@ -35,7 +35,7 @@ function testSchedule(test: SequentialTest, target: string, concurrency: number)
   const size = test.lanes.length;
   // Running past the next look keeps workers busy while it waits on a slow trial. If that look is the last, those
   // trials are wasted, so there are few of them. No pass is possible before the first round ends, so that is free.
-  const ahead = Math.min(concurrency - 1, Math.max(8, Math.ceil(size / 6)));
+  const ahead = Math.min(concurrency - 1, 2 * size, Math.max(8, Math.ceil(size / 6)));
   const offered = new Map<Lane, number>();
   /** Once the looks are over: the scenarios that may need another trial. */
   const unchecked = [...test.lanes];
