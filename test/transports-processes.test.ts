@@ -284,8 +284,22 @@ describe("a module", () => {
     [{ text: undefined, usage: { input_tokens: 1, output_tokens: 1 } }, "gave no reply"],
     [{ text: "ok", usage: { prompt_tokens: 1 } }, "usage.input_tokens"],
     [{ text: "ok", raw: 1n }, "not JSON data"],
+    [{ text: Promise.resolve("sorry") }, '"text" is a promise'],
+    [new Error("no database"), "no database"],
+    [new Map([["text", "sorry"]]), "Map"],
+    [Buffer.from("sorry"), "Uint8Array"],
   ])("that returns %o is at fault", async (value, cause) => {
     await expect(returning(value)).rejects.toMatchObject(saying(cause));
+  });
+
+  test("may stream its text, up to the size limit, but may not hand over a response unread", async () => {
+    async function* repeated(piece, times) {
+      for (let n = 0; n < times; n++) yield piece;
+    }
+    expect((await returning(repeated("so ", 2))).text).toBe("so so ");
+    await expect(returning(repeated("x".repeat(2 ** 20), Infinity))).rejects.toMatchObject({ nature: "limit" });
+    await expect(returning(repeated({ delta: "so" }, 1))).rejects.toMatchObject(saying("other than text"));
+    await expect(returning(new Response("sorry"))).rejects.toMatchObject(saying("Response"));
   });
 
   test("cannot change a reply after returning it", async () => {

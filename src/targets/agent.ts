@@ -47,7 +47,9 @@ export interface AgentReply {
   readonly raw?: unknown;
 }
 
-export type Agent = (request: AgentRequest) => string | AgentReply | Promise<string | AgentReply>;
+type Answer = string | AsyncIterable<string> | AgentReply;
+
+export type Agent = (request: AgentRequest) => Answer | Promise<Answer>;
 
 /** Gives a target function its types. */
 export function defineTarget(agent: Agent): Agent {

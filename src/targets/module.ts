@@ -58,10 +58,13 @@ async function call(name: string, agent: Agent, request: AgentRequest): Promise<
     return await new Promise((resolve, reject) => {
       abandon = reject;
       signal.addEventListener("abort", abandon);
-      Promise.resolve(agent(request)).then(resolve, reject);
+      Promise.resolve(agent(request))
+        .then((value) => (isStream(value) ? joined(name, value, signal) : value))
+        .then(resolve, reject);
     });
   } catch (error) {
     signal.throwIfAborted();
+    if (error instanceof Fault) throw error;
     const { status, statusCode } = fieldsOf(error);
     throw faultOfThrown(`${name} threw: ${messageOf(error)}`, status ?? statusCode, error);
   } finally {
@@ -69,13 +72,43 @@ async function call(name: string, agent: Agent, request: AgentRequest): Promise<
   }
 }
 
+function isStream(value: unknown): value is AsyncIterable<unknown> {
+  return isRecord(value) && Symbol.asyncIterator in value;
+}
+
+async function joined(name: string, pieces: AsyncIterable<unknown>, signal: AbortSignal): Promise<string> {
+  let text = "";
+  for await (const piece of pieces) {
+    signal.throwIfAborted();
+    if (typeof piece !== "string") throw new Fault("permanent", `${name} streamed something other than text`);
+    text += piece;
+    // It is refused as any other reply of that size is.
+    if (text.length > MAX_REPLY_BYTES) break;
+  }
+  return text;
+}
+
+/** JSON writes these as `{}` or as numbers, which would pass every check for what must not be said. */
+function refuseOpaque(value: unknown): void {
+  const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  if (typeof value === "object" && !["Object", "Array", "Null"].includes(kind)) {
+    throw new Error(`it is ${value instanceof Error ? `an error, ${value}` : `of the type ${kind}`}`);
+  }
+}
+
+function storable(key: string, item: unknown): unknown {
+  if (item instanceof Promise) throw new Error(`"${key}" is a promise, so await it`);
+  return item instanceof Error ? String(item) : item;
+}
+
 /** The value as it will be stored. The agent may go on changing its own objects in later trials. */
 function snapshot(name: string, value: unknown): unknown {
   if (typeof value === "string") return bounded(name, value);
   try {
+    refuseOpaque(value);
     // JSON would drop a `text` that is undefined, and the rest would then pass for data.
     const whole = isRecord(value) && "text" in value ? { ...value, text: value.text ?? null } : value;
-    const json = JSON.stringify(whole, (_, item) => (item instanceof Error ? String(item) : item));
+    const json = JSON.stringify(whole, storable);
     return decodeJson(bounded(name, json ?? "null"));
   } catch (error) {
     if (error instanceof Fault) throw error;
