@@ -25,8 +25,11 @@ export function openPostgres(url: string, stallMs = 30_000): Engine {
     keepAlive: true,
     connectionTimeoutMillis: 15_000,
     types,
+    // Until a new run is in the statistics, a bitmap scan would fetch and sort all of it again for every page.
     onConnect: (client) =>
-      client.query(`set search_path = ${SCHEMA}; set idle_in_transaction_session_timeout = ${stallMs}`),
+      client.query(
+        `set search_path = ${SCHEMA}; set enable_bitmapscan = off; set idle_in_transaction_session_timeout = ${stallMs}`,
+      ),
   });
   // A broken connection fails its next query. Unheard, its event would end the process.
   pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
