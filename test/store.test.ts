@@ -81,6 +81,19 @@ describe.for(ENGINES)("on %s", (engine) => {
     expect((await store.trials.scores(id)).size).toBe(5001);
   });
 
+  test("trials that are asked for together each get their own answer", async (context) => {
+    const store = await open(engine, context);
+    const names = numbered(150);
+    const [one, other] = [await finishedRun(store, names), await finishedRun(store, [])];
+    const rivals = [trial(names[0], { score: 1 }), trial(names[0], { trial: 7 })];
+    await Promise.all(rivals.map((rival) => store.trials.save(other, rival)));
+    const read = await Promise.all([
+      ...names.map((name) => store.trials.get(one, trial(name))),
+      ...[...rivals, rivals[0], trial(names[1])].map((slot) => store.trials.get(other, slot)),
+    ]);
+    expect(read).toEqual([...names.map((name) => trial(name)), ...rivals, rivals[0], undefined]);
+  });
+
   test("a run is found by its id, the start of it, its label or its age, and has one owner", async (context) => {
     const store = await open(engine, context);
     const [first, last] = [await finishedRun(store, [], { label: "night's" }), await finishedRun(store, [])];

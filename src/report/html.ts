@@ -1,16 +1,20 @@
 import { readFileSync } from "node:fs";
-import { setImmediate as yieldToLoop } from "node:timers/promises";
 import type { Report } from "../core/run.ts";
 import type { Statistics } from "../core/statistics.ts";
 import { count } from "../core/text.ts";
 import type { Slot, Trial } from "../core/trial.ts";
 import type { Snapshot } from "../core/views.ts";
+import { chunks } from "../store/batch.ts";
 import { packageFile } from "../system/package.ts";
 import { layoutOf } from "./layout.ts";
 
 /** Of transcripts, in characters. A browser opens this much at once. */
 const ROOM = 32_000_000;
 const SLOT = '<script id="snapshot" type="application/json">';
+/** Few, since one transcript may take megabytes. */
+const READ_AT_ONCE = 50;
+
+type TrialReader = (slot: Slot) => Promise<Trial | undefined>;
 
 /** The dashboard: one file that holds its own code, styles and fonts. */
 export function dashboardPage(): string {
@@ -18,21 +22,9 @@ export function dashboardPage(): string {
 }
 
 /** The dashboard's page with one run filled in. When not every transcript fits, problems go first. */
-export async function htmlReport(
-  report: Report,
-  statistics: Statistics,
-  trialAt: (slot: Slot) => Promise<Trial | undefined>,
-): Promise<string> {
+export async function htmlReport(report: Report, statistics: Statistics, trialAt: TrialReader): Promise<string> {
   const outcomes = report.results.flatMap(({ trials }) => trials).sort((a, b) => Number(a.success) - Number(b.success));
-  const trials: Trial[] = [];
-  let size = 0;
-  for (const outcome of outcomes) {
-    const trial = await trialAt(outcome);
-    size += JSON.stringify(trial ?? null).length;
-    if (size > ROOM) break;
-    // SQLite's statements are freed only when the event loop turns.
-    if (trial && trials.push(trial) % 100 === 0) await yieldToLoop();
-  }
+  const trials = await thoseThatFit(outcomes, trialAt);
   const { overview, grid } = layoutOf(report, statistics);
   const left = outcomes.length - trials.length;
   const cut =
@@ -41,4 +33,17 @@ export async function htmlReport(
   const run = { ...overview.run, folder: "" };
   const snapshot: Snapshot = { overview: { ...overview, run, caveats: [...overview.caveats, ...cut] }, grid, trials };
   return dashboardPage().replace(SLOT, () => SLOT + JSON.stringify(snapshot).replaceAll("<", "\\u003c"));
+}
+
+async function thoseThatFit(slots: readonly Slot[], trialAt: TrialReader): Promise<Trial[]> {
+  const trials: Trial[] = [];
+  let size = 0;
+  for (const chunk of chunks(slots, READ_AT_ONCE)) {
+    for (const trial of await Promise.all(chunk.map(trialAt))) {
+      size += JSON.stringify(trial ?? null).length;
+      if (size > ROOM) return trials;
+      if (trial) trials.push(trial);
+    }
+  }
+  return trials;
 }

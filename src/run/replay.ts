@@ -14,7 +14,10 @@ export async function replayCrew(suite: Suite, settings: RunSettings, store: Sto
   const crew = await localCrew({ ...suite, scenarios, targets: [] }, settings, store);
 
   function executor(runId: string, signal: AbortSignal): Executor {
-    const grade = crew.executor(runId, signal);
+    // The transcript is safe in the source run, so a trial is stored only once it has ended or been interrupted.
+    const save: Store["trials"]["save"] = async (id, trial) => {
+      if (trial.status !== "pending" || signal.aborted) await store.trials.save(id, trial);
+    };
     return async (slot, resumed) => {
       const original = await store.trials.get(source, slot);
       // With no transcript to grade, an error stays an error, and a trial that never finished stays unfinished.
@@ -22,8 +25,8 @@ export async function replayCrew(suite: Suite, settings: RunSettings, store: Sto
       const copy = { ...original, spend: EMPTY_BILL, discarded: [] };
       if (!original.complete) return store.trials.save(runId, copy).then(() => ({ outcome: copy }));
 
-      if (!resumed) await store.trials.save(runId, { ...copy, ...UNGRADED });
-      const executed = await grade(slot, true);
+      const get = resumed ? store.trials.get : async () => ({ ...copy, ...UNGRADED });
+      const executed = await crew.executor(runId, signal, { get, save })(slot, true);
       const message = executed.outcome.status === "passed" && whyNotPassable(original);
       if (!message) return executed;
       const outcome = { ...executed.outcome, ...UNGRADED, ...failedToMeasure("infrastructure", message) };

@@ -1,6 +1,6 @@
 import { CompiledQuery, sql } from "kysely";
 import { chunks } from "./batch.ts";
-import { type Database, RUN_TABLES, type RunTable, type Tables } from "./schema.ts";
+import { type Database, RUN_TABLES, type RunTable, SLOT_COLUMNS, type SlotColumns, type Tables } from "./schema.ts";
 
 export type Upsert<Table extends RunTable> = (db: Database, rows: readonly Tables[Table][]) => Promise<void>;
 
@@ -55,4 +55,25 @@ export async function* pages<Table extends RunTable, Column extends keyof Tables
     if (!last) return;
     after = sql`and (${order}) > (${sql.join(key.map((name) => last[name as Column]))})`;
   }
+}
+
+/** The joined rows of some tables at some slots. SQLite uses the whole key for a join, but not for `in`. */
+export async function rowsAt<Row>(
+  db: Database,
+  slots: readonly SlotColumns[],
+  tables: readonly RunTable[],
+  columns?: readonly string[],
+): Promise<Row[]> {
+  const key = sql.join(SLOT_COLUMNS.map(sql.ref));
+  const joins = tables.map((table) => sql`join ${sql.table(table)} using (${key})`);
+  const rows: Row[] = [];
+  for (const chunk of chunks(slots, ROWS_A_STATEMENT)) {
+    const wanted = chunk.map(
+      ({ run_id, scenario, target, trial }) => sql`(${run_id}, ${scenario}, ${target}, cast(${trial} as integer))`,
+    );
+    const query = sql<Row>`with wanted (${key}) as (values ${sql.join(wanted)})
+      select ${columns ? sql.join(columns.map(sql.ref)) : sql`*`} from wanted ${sql.join(joins, sql` `)}`;
+    rows.push(...(await query.execute(db)).rows);
+  }
+  return rows;
 }

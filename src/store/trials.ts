@@ -1,15 +1,14 @@
-import { sql } from "kysely";
 import type { Score } from "../core/score.ts";
 import { addBill, type Bill, NO_SPEND } from "../core/spend.ts";
 import { type Outcome, type Slot, slotKey, type Trial } from "../core/trial.ts";
-import { batched, chunks } from "./batch.ts";
-import { pages, upsertInto } from "./rows.ts";
+import { batched } from "./batch.ts";
+import { pages, rowsAt, upsertInto } from "./rows.ts";
 import type { Database, SlotColumns, Tables } from "./schema.ts";
 
 export interface TrialStore {
   /** Resolves once the trial is committed. It replaces what the slot held. */
   save(runId: string, trial: Trial): Promise<void>;
-  /** As it was saved. */
+  /** As it was saved. Trials that are asked for together are read together. */
   get(runId: string, slot: Slot): Promise<Trial | undefined>;
   /** Of the whole run, or of some slots. Their bills include what workers spent on them in vain. */
   outcomes(runId: string, slots?: readonly Slot[]): Promise<Outcome[]>;
@@ -44,6 +43,10 @@ export function trialWriter(): (transaction: Database, rows: readonly TrialRows[
 export function trialStore(db: Database): TrialStore {
   const writeTrials = trialWriter();
   const write = batched((rows: TrialRows[]) => db.transaction().execute((within) => writeTrials(within, rows)));
+  const read = batched(async (keys: SlotColumns[]) => {
+    const rows = await rowsAt<Tables["trials"] & Tables["evidence"]>(db, keys, ["trials", "evidence"]);
+    return new Map(rows.map((row) => [row.run_id + slotKey(row), row]));
+  });
 
   async function* select<Table extends "trials" | "evidence" | "forfeits", Column extends keyof Tables[Table] & string>(
     table: Table,
@@ -52,22 +55,16 @@ export function trialStore(db: Database): TrialStore {
     slots: readonly Slot[] | undefined,
   ): AsyncGenerator<Pick<Tables[Table], Column>[]> {
     if (!slots) return yield* pages(db, table, runId, PAGE, columns);
-    for (const chunk of chunks(slots, 100)) {
-      const wanted = chunk.map(({ scenario, target, trial }) => sql`(${runId}, ${scenario}, ${target}, ${trial})`);
-      const query = sql<Tables[Table]>`select ${sql.join(columns.map(sql.ref))} from ${sql.table(table)}
-        where (run_id, scenario, target, trial) in (${sql.join(wanted)})`;
-      yield (await query.execute(db)).rows;
-    }
+    const keys = slots.map((slot) => slotColumns(runId, slot));
+    yield await rowsAt<Tables[Table]>(db, keys, [table], columns);
   }
 
   return {
     save: (runId, trial) => write(toRows(runId, trial)),
 
-    async get(runId, { scenario, target, trial }) {
-      const { rows } = await sql<Tables["trials"] & Tables["evidence"]>`
-        select * from trials join evidence using (run_id, scenario, target, trial)
-        where run_id = ${runId} and scenario = ${scenario} and target = ${target} and trial = ${trial}`.execute(db);
-      return rows.map(toTrial)[0];
+    async get(runId, slot) {
+      const row = (await read(slotColumns(runId, slot))).get(runId + slotKey(slot));
+      return row && toTrial(row);
     },
 
     async outcomes(runId, slots) {
