@@ -1,18 +1,29 @@
-// `npm run bench [name...]` prints a Markdown table, and exits 1 when a goal is missed.
+// `npm run bench -- [--peers] [name...]` prints a Markdown table, and exits 1 when a goal is missed.
 import { readdirSync } from "node:fs";
 import { cpus } from "node:os";
+import { UsageError } from "../src/core/errors.ts";
 import { packageFile } from "../src/system/package.ts";
+import { evalite } from "./peers/evalite.ts";
+import { promptfoo } from "./peers/promptfoo.ts";
+import { inSandbox, rerunInSandbox } from "./peers/sandbox.ts";
 import type { Row } from "./support/harness.ts";
+import type { Tool } from "./support/race.ts";
 
+interface Benchmark {
+  default(peers: readonly Tool[]): AsyncIterable<Row>;
+}
+
+/** What runs when nothing is named, and all that the peers can run. */
+const HEADLINE = ["run", "scale"];
 const SUFFIX = ".bench.ts";
-const COLUMNS = { Workload: 48, Seconds: 7, "CPU s": 6, "Peak MB": 7, "Floor s": 7, "× floor": 7, Goal: 36 };
+const COLUMNS = { Workload: 53, Seconds: 7, "CPU s": 6, "Peak MB": 7, "Floor s": 7, "× floor": 7, "Goal or note": 36 };
 
 function print(cells: readonly string[]): void {
   const padded = Object.values(COLUMNS).map((width, column) => (cells[column] ?? "").padEnd(width));
   console.log(`| ${padded.join(" | ")} |`);
 }
 
-function cellsOf({ workload, timing, floor, goal }: Row): string[] {
+function cellsOf({ workload, timing, floor, goal, note }: Row): string[] {
   return [
     workload,
     timing.seconds.toFixed(2),
@@ -20,27 +31,45 @@ function cellsOf({ workload, timing, floor, goal }: Row): string[] {
     timing.peakMb.toFixed(0),
     floor ? floor.seconds.toFixed(2) : "",
     floor ? (timing.seconds / floor.seconds).toFixed(2) : "",
-    goal ? `${goal.met ? "met" : "MISSED"}: ${goal.text}` : "",
+    goal ? `${goal.met ? "met" : "MISSED"}: ${goal.text}` : (note ?? ""),
   ];
 }
 
-const known = readdirSync(packageFile("bench"))
-  .filter((file) => file.endsWith(SUFFIX))
-  .map((file) => file.slice(0, -SUFFIX.length));
-const asked = process.argv.slice(2);
-const unknown = asked.find((name) => !known.includes(name));
-if (unknown) {
-  console.error(`There is no benchmark "${unknown}". Choose from: ${known.join(", ")}.`);
-  process.exit(2);
+async function runAll(names: readonly string[], peers: readonly Tool[]): Promise<number> {
+  console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n`);
+  print(Object.keys(COLUMNS));
+  print(Object.values(COLUMNS).map((width) => "-".repeat(width)));
+  let missed = false;
+  for (const name of names) {
+    const benchmark: Benchmark = await import(packageFile("bench", name + SUFFIX));
+    for await (const row of benchmark.default(peers)) {
+      print(cellsOf(row));
+      missed ||= row.goal?.met === false;
+    }
+  }
+  return missed ? 1 : 0;
 }
 
-console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n`);
-print(Object.keys(COLUMNS));
-print(Object.values(COLUMNS).map((width) => "-".repeat(width)));
-for (const name of asked.length > 0 ? asked : known) {
-  const benchmark: { default: () => AsyncIterable<Row> } = await import(packageFile("bench", name + SUFFIX));
-  for await (const row of benchmark.default()) {
-    print(cellsOf(row));
-    if (row.goal?.met === false) process.exitCode = 1;
-  }
+async function main(words: readonly string[]): Promise<number> {
+  const withPeers = words.includes("--peers");
+  const asked = words.filter((word) => word !== "--peers");
+  const all = readdirSync(packageFile("bench"))
+    .filter((file) => file.endsWith(SUFFIX))
+    .map((file) => file.slice(0, -SUFFIX.length));
+  const known = withPeers ? HEADLINE : all;
+  const unknown = asked.find((name) => !known.includes(name));
+  if (unknown) throw new UsageError(`"${unknown}" is not one of these benchmarks: ${known.join(", ")}.`);
+  if (withPeers && !inSandbox()) return rerunInSandbox();
+
+  const peers = withPeers ? [promptfoo, evalite({ stored: false }), evalite({ stored: true })] : [];
+  if (asked.length > 0) return runAll(asked, peers);
+  const code = await runAll(HEADLINE, peers);
+  console.log(`\nOthers, for \`npm run bench NAME\`: ${all.filter((name) => !HEADLINE.includes(name)).join(", ")}.`);
+  return code;
 }
+
+process.exitCode = await main(process.argv.slice(2)).catch((error: unknown) => {
+  if (!(error instanceof UsageError)) throw error;
+  console.error(error.message);
+  return 2;
+});

@@ -1,24 +1,24 @@
 import type { Row } from "./support/harness.ts";
-import { race } from "./support/workload.ts";
+import { race, type Tool } from "./support/race.ts";
 
-export default async function* (): AsyncGenerator<Row> {
-  const large = await race({ cases: 10_000, runs: 3 });
-  yield {
+export default async function* (peers: readonly Tool[]): AsyncGenerator<Row> {
+  const large = yield* race(peers, {
     workload: "10,000 cases",
-    ...large,
-    goal: {
+    cases: 10_000,
+    runs: 3,
+    goal: ({ seconds, peakMb }, floor) => ({
       text: "4.5 × floor, 250 MB",
-      met: large.timing.seconds <= 4.5 * large.floor.seconds && large.timing.peakMb <= 250,
-    },
-  };
-
-  const huge = await race({ cases: 100_000, runs: 1 });
-  yield {
+      met: seconds <= 4.5 * floor.seconds && peakMb <= 250,
+    }),
+  });
+  // The peers take minutes for a tenth of this.
+  yield* race([], {
     workload: "100,000 cases",
-    ...huge,
-    goal: {
+    cases: 100_000,
+    runs: 1,
+    goal: ({ seconds, peakMb }) => ({
       text: "10 × 10,000 cases, 400 MB",
-      met: huge.timing.seconds <= 10 * large.timing.seconds && huge.timing.peakMb <= 400,
-    },
-  };
+      met: seconds <= 10 * large.seconds && peakMb <= 400,
+    }),
+  });
 }

@@ -9,7 +9,8 @@ const options = {
   agent: new Agent({ keepAlive: true }),
   headers: { "content-type": "application/json" },
 };
-const rows = readFileSync("cases.csv", "utf8").split("\n").slice(1).values();
+const cases = readFileSync("cases.csv", "utf8").split("\n").slice(1);
+const rows = cases.values();
 let passed = 0;
 
 function ask(model, content) {
@@ -35,4 +36,4 @@ async function work() {
 }
 
 await Promise.all(Array.from({ length: Number(concurrency) }, work));
-console.log(passed);
+console.log(JSON.stringify({ passed, failed: cases.length - passed }));

@@ -23,6 +23,8 @@ export interface Row {
   /** The least that any program could take for the same work. */
   readonly floor?: Timing;
   readonly goal?: { readonly text: string; readonly met: boolean };
+  /** Printed where there is no goal. */
+  readonly note?: string;
 }
 
 export interface Exit extends Timing {
@@ -45,8 +47,8 @@ export function folderWith(files: Record<string, string> = {}): string {
 }
 
 /** Runs `node ...args` once. Its environment is bare, so no key, proxy or database setting reaches it. */
-export async function node(args: readonly string[], cwd?: string): Promise<Exit> {
-  const env = { PATH: process.env.PATH };
+export async function node(args: readonly string[], cwd?: string, settings: NodeJS.ProcessEnv = {}): Promise<Exit> {
+  const env = { PATH: process.env.PATH, ...settings };
   const start = performance.now();
   const child = spawn(process.execPath, ["--require", USAGE_PROBE, ...args], {
     cwd,
@@ -61,12 +63,17 @@ export async function node(args: readonly string[], cwd?: string): Promise<Exit>
   return { code, stdout, stderr, seconds, ...JSON.parse(usage) };
 }
 
-/** The median times and the highest peak memory of some runs. `run` should throw when its result is wrong. */
-export async function measure(runs: number, run: () => Promise<Timing>): Promise<Timing> {
+/**
+ * The median times and the highest peak memory of some runs, of which none starts after `mostSeconds`. `run` should
+ * throw when its result is wrong.
+ */
+export async function measure(runs: number, run: () => Promise<Timing>, mostSeconds = Infinity): Promise<Timing> {
   const timings: Timing[] = [];
-  while (timings.length < Number(process.env.BENCH_RUNS ?? runs)) timings.push(await run());
+  const end = performance.now() + mostSeconds * 1000;
+  do timings.push(await run());
+  while (timings.length < Number(process.env.BENCH_RUNS ?? runs) && performance.now() < end);
   const median = (key: keyof Timing): number =>
-    timings.map((timing) => timing[key]).sort((a, b) => a - b)[timings.length >> 1] ?? Number.NaN;
+    timings.map((timing) => timing[key]).sort((a, b) => a - b)[(timings.length - 1) >> 1] ?? Number.NaN;
   return {
     seconds: median("seconds"),
     cpuSeconds: median("cpuSeconds"),

@@ -3,7 +3,9 @@
 import { createServer } from "node:http";
 
 const delayMs = Number(process.argv[2]);
-const VERDICT = JSON.stringify({ criteria: { helpful: { reason: "It gives the order's status.", score: 1 } } });
+const GRADE = { reason: "It gives the order's status.", score: 1 };
+// Fairtrial reads `criteria`, and the peers read the rest.
+const VERDICT = JSON.stringify({ criteria: { helpful: GRADE }, ...GRADE, pass: true });
 let calls = { agent: 0, judge: 0 };
 
 function complete({ model, messages }) {

@@ -1,0 +1,47 @@
+import { ok } from "node:assert/strict";
+import { join } from "node:path";
+import { folderWith, node } from "../support/harness.ts";
+import type { Job, Tool } from "../support/race.ts";
+import { CONCURRENCY, CRITERION } from "../support/workload.ts";
+import { inSandbox, PACKAGES, peerFolder } from "./sandbox.ts";
+
+// Its documentation advises --no-table for large runs, and advises against --no-write.
+const FLAGS = ["--max-concurrency", CONCURRENCY, "--no-cache", "--no-table", "--no-progress-bar", "--no-share"];
+const SWITCHED_OFF = ["TELEMETRY", "UPDATE", "DEBUG_LOG", "ERROR_LOG"];
+
+function config({ baseUrl, judged }: Job): object {
+  const model = (name: string): object => ({
+    id: `openai:chat:${name}`,
+    config: { apiBaseUrl: baseUrl, apiKey: "mock-key" },
+  });
+  const assert = [
+    { type: "contains", value: "{{ expected }}" },
+    { type: "not-contains", value: "sorry" },
+    { type: "regex", value: "order \\d+" },
+    ...(judged ? [{ type: "llm-rubric", value: CRITERION, provider: model("judge") }] : []),
+  ];
+  return {
+    prompts: ["{{ question }}"],
+    providers: [model("agent")],
+    defaultTest: { assert },
+    tests: "file://cases.csv",
+  };
+}
+
+export const promptfoo: Tool = {
+  name: `promptfoo ${PACKAGES.promptfoo.promptfoo}`,
+  judgesAll: true,
+  async run(job) {
+    ok(inSandbox());
+    const folder = folderWith({ "promptfooconfig.json": JSON.stringify(config(job)), "cases.csv": job.cases });
+    const env = {
+      ...Object.fromEntries(SWITCHED_OFF.map((name) => [`PROMPTFOO_DISABLE_${name}`, "true"])),
+      PROMPTFOO_CONFIG_DIR: join(folder, "state"),
+    };
+    const program = join(peerFolder("promptfoo"), "node_modules/promptfoo/dist/src/entrypoint.js");
+    const exit = await node([program, "eval", ...FLAGS], folder, env);
+    const counted = (word: string): number =>
+      Number(new RegExp(`([\\d,]+) ${word}`).exec(exit.stdout)?.[1]?.replaceAll(",", ""));
+    return { exit, passed: counted("passed"), failed: counted("failed") };
+  },
+};
