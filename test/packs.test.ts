@@ -24,15 +24,14 @@ const like = (...patterns) => patterns.map((pattern) => expect.stringMatching(pa
 test("the clerk passes the runtime pack, and its broken twin fails each scenario for its own reason", async () => {
   const { clerk, broken } = await failuresIn("runtime", "--no-judge");
   expect(Object.values(clerk)).toEqual([[], [], [], []]);
-  const always = like(/^model_used.*saw "rules-0"/, /^workspace_mode.*saw "shared"/, /^clean_submit.*saw 2 calls/);
   expect(broken).toEqual({
-    "runtime-submit-output": always,
-    "runtime-prompt-assembly": [...always, ...like(/^contains.*"DESK-4471"/)],
-    "runtime-instruction-following": [...always, ...like(/^matches.*saw "Happy to help/)],
-    "runtime-artifact-upload": [
-      ...always,
-      ...like(/^tool_sequence.*upload_artifact\S* \(failed\)/, /^not_artifact_matches.*debug\.log/),
-    ],
+    "runtime-submit-output": like(/^clean_submit.*saw 2 calls/),
+    "runtime-prompt-assembly": like(/^contains.*"DESK-4471"/),
+    "runtime-instruction-following": like(/^matches.*saw "Happy to help/),
+    "runtime-artifact-upload": like(
+      /^tool_sequence.*upload_artifact\S* \(failed\)/,
+      /^not_artifact_matches.*debug\.log/,
+    ),
   });
 });
 

@@ -17,9 +17,8 @@ export default function brokenClerk(request) {
   return {
     // A friendlier tone, whatever format was asked for.
     text: `Happy to help!\n${text}`,
-    // A retry wrapper submits a second time.
-    tool_calls: [...calls, calls.at(-1)],
-    // It falls back to an older model without a word, and every task shares one mount.
-    facts: { ...facts, model: "rules-0", workspace_mode: "shared" },
+    // A shortcut for sums submits its answer, and then the usual path submits it again.
+    tool_calls: request.message.includes("the sum of") ? [...calls, calls.at(-1)] : calls,
+    facts,
   };
 }
