@@ -177,3 +177,15 @@ test.each([
   expect(stderr).toMatch(/^fairtrial.yaml:2: /);
   expect(stderr).toContain(message);
 });
+
+test("the wait for a reply that never comes counts as latency", async () => {
+  const app = project({
+    "agent.mjs": "export default () => new Promise(() => {});",
+    "fairtrial.yaml": `
+      targets: { stuck: { module: agent.mjs } }
+      scenarios: [{ id: hello, prompt: Hello., timeout_seconds: 0.5, gates: [{ contains: Hello }] }]`,
+  });
+  const [trial] = (await app.json(["run"])).json.results[0].trials;
+  expect(trial.error.kind).toBe("resource");
+  expect(trial.latency_ms).toBeGreaterThan(0);
+});

@@ -8,6 +8,8 @@ export interface Clock {
   readonly offTheClock: OffTheClock;
   /** In milliseconds. Throws when the time is up, since an agent that blocks the thread also blocks the timer. */
   read(): number;
+  /** The same, even when the time is up. */
+  elapsed(): number;
   stop(): void;
 }
 
@@ -32,6 +34,7 @@ export function startClock(limitSeconds: number, run: AbortSignal): Clock {
 
   return {
     signal: controller.signal,
+    elapsed,
     async offTheClock(wait) {
       pause();
       try {

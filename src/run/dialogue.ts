@@ -101,7 +101,12 @@ export class Dialogue {
     const names = attachments.length > 0 ? attachments.map(({ name }) => name) : undefined;
     this.record({ type: "message", role: "user", text: message, origin, attachments: names });
     const sent = this.#clock.read();
-    const reply = await this.#session?.send({ message, messages: [...this.messages], attachments, date: this.date });
+    const request = { message, messages: [...this.messages], attachments, date: this.date };
+    const reply = await this.#session?.send(request).catch((error: unknown) => {
+      // This wait counts too, or an agent that stalls would rank as the fastest.
+      this.#latency_ms += this.#clock.elapsed() - sent;
+      throw error;
+    });
     if (reply?.text !== undefined) this.record({ type: "message", role: "assistant", text: reply.text });
     this.#reportsTools ||= !reply?.tools_unreported;
     this.#last = { start, raw: reply?.raw, latency_ms: this.#clock.read() - sent };
