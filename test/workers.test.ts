@@ -150,6 +150,22 @@ test("a bad key on a worker stops the run", async (context) => {
   expect(model.requests.map(({ headers }) => headers.authorization)).toEqual(["Bearer the-worker's-key"]);
 });
 
+test("a worker that cannot store a trial stops the run, and pays for none twice", async (context) => {
+  const db = await fresh("Postgres", context);
+  const files = suiteFiles(30);
+  const hand = await worker(db, files, ["--concurrency", "1"]);
+  await query(
+    db,
+    `create function fairtrial.refuse() returns trigger language plpgsql as 'begin raise disk_full; end';
+     create trigger refuse before insert on fairtrial.evidence execute function fairtrial.refuse()`,
+  );
+  const home = machine(db, files);
+  const { code, stdout } = await home.run(["run", "--distributed"]);
+  expect([code, stdout, hand.started().length]).toEqual([3, expect.stringMatching(/On worker .*Make room/), 1]);
+  await query(db, "drop function fairtrial.refuse cascade");
+  expect((await home.json(["resume"])).json.totals).toMatchObject({ trials: 30, passed: 26 });
+});
+
 test("a trial that kills every worker ends as an error", async (context) => {
   const db = await fresh("Postgres", context);
   const files = { ...suiteFiles(1), "agent.mjs": 'export default () => process.kill(process.pid, "SIGKILL");' };

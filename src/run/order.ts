@@ -1,7 +1,9 @@
+import { messageOf } from "../core/errors.ts";
 import { type Bill, EMPTY_BILL, PAYERS, type Spend } from "../core/spend.ts";
 import { isFinal, type Trial } from "../core/trial.ts";
 import type { Hold } from "../store/orders.ts";
 import type { Store } from "../store/store.ts";
+import type { Executed } from "./dispatch.ts";
 import { Draft } from "./draft.ts";
 import type { Crew } from "./local.ts";
 import type { TrialJob } from "./queue.ts";
@@ -22,29 +24,36 @@ export interface Fulfilment {
   readonly quitting: AbortSignal;
 }
 
-/** Runs the trial of an order that has just been taken, from wherever an earlier holder left it. */
+/** Runs the trial of an order that has just been taken, and ends the order unless another worker must carry on. */
 export async function fulfil(job: TrialJob, turn: Turn, takes: number, fulfilment: Fulfilment): Promise<void> {
-  const { store, crew, worker, quitting } = fulfilment;
+  const { store, worker, quitting } = fulfilment;
+  // A trial that cannot be stored ends the run. Handed on, it would be paid for and lost again.
+  const { outcome, fatal } = await carryOut(job, turn, takes, fulfilment).catch((error: unknown) => ({
+    outcome: undefined,
+    fatal: messageOf(error),
+  }));
+  if (outcome?.status === "pending" && quitting.aborted) return;
+  await store.orders.finish(turn, fatal === undefined ? undefined : `On worker ${worker}: ${fatal}`);
+  // The run does this too, but not before this worker has taken its next job.
+  if (fatal !== undefined) await store.orders.recall(job.run, false);
+}
+
+/** From wherever an earlier holder left the trial. */
+async function carryOut(job: TrialJob, turn: Turn, takes: number, { store, crew }: Fulfilment): Promise<Executed> {
   const { run, slot } = job;
   const earlier = await store.trials.get(run, slot);
-  if (earlier && isFinal(earlier)) return store.orders.finish(turn, undefined);
+  if (earlier && isFinal(earlier)) return { outcome: earlier };
   const save = fencedSave(job, turn, earlier?.spend ?? EMPTY_BILL, store);
   if (takes > MOST_TAKES) {
     const message = `${MOST_TAKES} workers in a row died or stalled while they had this trial`;
     const draft = new Draft(slot, earlier);
     const error = { kind: "infrastructure", message } as const;
-    await save(draft.trial(draft.outcome({ status: "error", cause: "infrastructure error", reason: message, error })));
-    return store.orders.finish(turn, undefined);
+    const outcome = draft.outcome({ status: "error", cause: "infrastructure error", reason: message, error });
+    await save(draft.trial(outcome));
+    return { outcome };
   }
-  const execute = crew.executor(run, turn.stop.signal, {
-    get: async () => earlier,
-    save: (_run, trial) => save(trial),
-  });
-  const { outcome, fatal } = await execute(slot, true);
-  if (outcome.status === "pending" && quitting.aborted) return;
-  await store.orders.finish(turn, fatal === undefined ? undefined : `On worker ${worker}: ${fatal}`);
-  // The run does this too, but not before this worker has taken its next job.
-  if (fatal !== undefined) await store.orders.recall(run, false);
+  const trials = { get: async () => earlier, save: (_run: string, trial: Trial) => save(trial) };
+  return crew.executor(run, turn.stop.signal, trials)(slot, true);
 }
 
 /** Once the order has passed to another, the trial stops, and only what it has spent is recorded. */
