@@ -13,6 +13,7 @@ import { UsageError } from "../core/errors.ts";
 import type { Slot } from "../core/trial.ts";
 import type { Address } from "../store/address.ts";
 import { explained } from "../store/patience.ts";
+import { TIMEOUTS } from "../store/postgres.ts";
 import type { Store } from "../store/store.ts";
 import type { Terms } from "./terms.ts";
 
@@ -53,8 +54,7 @@ export function connectionTo(address: Address): PostgresPoolConfig {
     schema: SCHEMA,
     migrate: true,
     max: 2,
-    keepAlive: true,
-    connectionTimeoutMillis: 15_000,
+    ...TIMEOUTS,
     // BullMQ sets this through the driver's `options`, which an `?options=` in the URL replaces.
     onConnect: (client: PgQueryable) => client.query(`set search_path = ${SCHEMA}`),
   };

@@ -15,6 +15,9 @@ const PASSING_CODES =
 /** The driver's own errors have no code. */
 const PASSING_MESSAGES = /^(Connection terminated|Client has encountered a connection error|timeout exceeded)/;
 
+/** Left to itself, the system takes two hours to notice a server that has vanished without a word. */
+export const TIMEOUTS = { connectionTimeoutMillis: 15_000, keepAlive: true, keepAliveInitialDelayMillis: 10_000 };
+
 /** `stallMs` is how long this process may freeze inside a transaction before its locks pass to others. */
 export function openPostgres(url: string, stallMs = 30_000): Engine {
   const types = new pg.TypeOverrides();
@@ -22,8 +25,7 @@ export function openPostgres(url: string, stallMs = 30_000): Engine {
   const pool = new pg.Pool({
     connectionString: url,
     max: 4,
-    keepAlive: true,
-    connectionTimeoutMillis: 15_000,
+    ...TIMEOUTS,
     types,
     // Until a new run is in the statistics, a bitmap scan would fetch and sort all of it again for every page.
     onConnect: (client) =>
