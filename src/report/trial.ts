@@ -72,7 +72,9 @@ function scoreLines(score: Score): string {
   ];
   const metrics = Object.entries(score.metrics ?? {}).map(([name, value]) => {
     const weight = score.weights?.[name] ?? 1;
-    return `${value.toFixed(2)} ${oneLine(name)}${weight === 1 ? "" : ` ×${weight}`}  ${paint.dim(oneLine(score.notes?.[name] ?? "", 1000))}`;
+    // Metrics that are not weighed into the score may be counts.
+    const shown = !score.weights && Number.isInteger(value) ? String(value).padStart(4) : value.toFixed(2);
+    return `${shown} ${oneLine(name)}${weight === 1 ? "" : ` ×${weight}`}  ${paint.dim(oneLine(score.notes?.[name] ?? "", 1000))}`;
   });
   const panels = (score.details ?? []).flatMap(({ title, items }) => [
     paint.dim(oneLine(title)),

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import { globPattern } from "../core/glob.ts";
+import { statOf } from "../core/stat.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { packageFile } from "../system/package.ts";
 import { MOLTNET_FILES } from "./foreign.ts";
@@ -54,7 +55,7 @@ export function filesUnder(folder: string, skip: (name: string) => boolean): str
     .flatMap((entry) => {
       const path = join(folder, entry.name);
       if (entry.isDirectory()) return filesUnder(path, skip);
-      return entry.isFile() || statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : [];
+      return entry.isFile() || statOf(path)?.isFile() ? [path] : [];
     });
 }
 
@@ -71,7 +72,7 @@ function suiteFilesUnder(folder: string): string[] {
     .flatMap((entry) => {
       const path = join(folder, entry.name);
       if (entry.isDirectory()) return suiteFilesUnder(path);
-      return SUITE_FILE.test(entry.name) && statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : [];
+      return SUITE_FILE.test(entry.name) && statOf(path)?.isFile() ? [path] : [];
     });
 }
 

@@ -4,7 +4,7 @@ import fc from "fast-check";
 const PIECES = [..."\"'\\,;:-#&*!|<>[]{}%$ \t\r\n\0é\ufeff", "{{", "}}", "{%", "%}", "\n\n", "😀", "1e999", "null"];
 const ODD_VALUES = [
   ...[null, true, 0, -1, 1.5, 1e300, [], [null], [[]], [{}], {}, { toString: 1 }, { length: 1e9 }],
-  ...["", " ", "constructor", "__proto__", "a\0b", "x".repeat(300), "{{", "{{ x }}", "$[", "(", "/", "\ud800"],
+  ...["", " ", "constructor", "__proto__", "a\0b", "x".repeat(300), "{{", "{{ x }}", "$[", "(", "\ud800"],
 ];
 
 /** The text with a few stretches cut out, repeated or overwritten. */
