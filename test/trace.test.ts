@@ -54,6 +54,15 @@ describe("fairtrial trace", () => {
     expect(await project(logs).run(["trace", "logs", "--min-score", minimum])).toMatchObject({ code });
   });
 
+  test.each([
+    ["latin.json", Buffer.from('[{"role":"assistant","content":"café"}]', "latin1"), "Save it as UTF-8"],
+    ["wide.json", Buffer.from("\ufeff[]", "utf16le"), "Save it as UTF-8"],
+    ["zip.eval", Buffer.from("PK\x03\x04\xff", "latin1"), "inspect log convert"],
+  ])("refuses %s, which is not UTF-8", async (name, bytes, cure) => {
+    const exit = await project({ [name]: bytes }).run(["trace", name]);
+    expect(exit).toMatchObject({ code: 2, stderr: expect.stringContaining(cure) });
+  });
+
   test("never passes a log that it could not read or grade", async () => {
     const app = project({ ...logs, "bad.jsonl": damaged, "idle.jsonl": stream({ calls: 0 }) });
     expect(await app.run(["trace", "bad.jsonl"])).toMatchObject({ code: 2, stdout: "" });

@@ -59,7 +59,7 @@ function parseMinimum(written: string): number {
 
 async function scoreLog(file: string, readOnly: readonly string[] | undefined): Promise<Scored[]> {
   const place = file === "-" ? "standard input" : file;
-  const chunks = file === "-" ? process.stdin.setEncoding("utf8") : chunksOf(file);
+  const chunks = chunksOf(place, file === "-" ? process.stdin : undefined);
   const { format, transcripts, unfinishedLine } = await readLog(place, chunks, () => new Tally(readOnly));
   if (unfinishedLine) warn(`${place}:${unfinishedLine}: the last line is unfinished, so the log is scored without it.`);
   return transcripts.map(({ name, content }) => ({

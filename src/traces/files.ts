@@ -18,11 +18,15 @@ export function findLogs(path: string): string[] {
   return logs.sort();
 }
 
-export async function* chunksOf(file: string): AsyncIterable<string> {
+/** A log that is still being written may end inside a character, which is left out. */
+export async function* chunksOf(file: string, bytes?: AsyncIterable<Uint8Array>): AsyncIterable<string> {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
   try {
-    yield* createReadStream(file, "utf8");
+    for await (const chunk of bytes ?? createReadStream(file)) yield decoder.decode(chunk, { stream: true });
   } catch (error) {
-    throw new UsageError(`${file}: cannot be read: ${messageOf(error)}`, { cause: error });
+    const cure = /\.eval$/i.test(file) ? "Run `inspect log convert --to json` first." : "Save it as UTF-8.";
+    const cause = error instanceof TypeError ? `it is not UTF-8 text. ${cure}` : messageOf(error);
+    throw new UsageError(`${file}: cannot be read: ${cause}`, { cause: error });
   }
 }
 

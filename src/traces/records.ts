@@ -61,10 +61,7 @@ export async function readRecords(
 }
 
 function notJson(place: string, text: string): UsageError {
-  const advice = text.startsWith("PK")
-    ? "It is a zip archive; for an Inspect .eval log, run `inspect log convert --to json` first."
-    : `A log must be JSON or JSONL, in UTF-8, but this reads ${quote(text, 60)}.`;
-  return new UsageError(`${place}: not JSON. ${advice}`);
+  return new UsageError(`${place}: a log must be JSON or JSONL, but this reads ${quote(text, 60)}.`);
 }
 
 function tooLarge(place: string, line: number): UsageError {
