@@ -234,6 +234,7 @@ test("a worker rebuilds a review run from its stored settings", async (context) 
   app.start(["worker", "--db", db]);
   const { code, json } = await app.json([...run, ...COMMAND, "--db", db, "--distributed"]);
   expect([code, json.review.semantic_matches, json.review.cost_usd]).toEqual([0, 2, 2]);
+  expect((await app.json(["review", "score", "--db", db])).json.review.semantic_matches).toBe(2);
 });
 
 test("mistakes are refused before anything runs", async () => {
