@@ -42,24 +42,31 @@ test("twenty kills, on a model that throttles, fails, cuts and stalls, end in a 
   const random = seededRandom(20_270_101);
   const answered = { target: 0, judge: 0 };
   /** The process dies when the models have seen this many more requests. */
-  let [fuse, stalls] = [Infinity, 0];
+  let fuse = Infinity;
   let running: ReturnType<typeof app.start>;
+  const killIn = (ms) => setTimeout((child) => child.kill("SIGKILL"), ms, running.child);
+  const breaks = new Map();
+  /** Fewer times for each question than a call is tried, or the run could rightly end in an error. */
+  const mayBreak = ({ text }) => breaks.set(text, (breaks.get(text) ?? 0) + 1).get(text) <= 2;
   const unreliable = (payer, handler) => (request) => {
-    if (--fuse === 0) setTimeout(() => running.child.kill("SIGKILL"), random() * 10);
+    if (--fuse === 0) killIn(random() * 10);
     const draw = random();
     if (draw < 0.05)
       return { status: 429, headers: { "retry-after-ms": "5" }, body: { error: { message: "slow down" } } };
-    if (draw < 0.08) return { status: 500, headers: { "retry-after-ms": "5" }, body: "oops" };
-    if (draw < 0.11) return { cut: true };
-    // A stall lasts until the next kill, and never takes the last free slot.
-    if (draw < 0.16 && fuse !== Infinity && payer === "target" && ++stalls < CONCURRENCY - 2) return { stall: true };
+    if (draw < 0.11 && mayBreak(request))
+      return draw < 0.08 ? { status: 500, headers: { "retry-after-ms": "5" }, body: "oops" } : { cut: true };
+    // A stall may hold the only place that throttling has left, so it brings a kill of its own.
+    if (draw < 0.16 && fuse !== Infinity) {
+      killIn(200);
+      return { stall: true };
+    }
     answered[payer]++;
     return handler(request);
   };
   const app = await suiteOn(unreliable("target", answer), unreliable("judge", judgement));
 
   for (let kill = 0; kill < KILLS; kill++) {
-    [fuse, stalls] = [1 + Math.floor(random() * 12), 0];
+    fuse = 1 + Math.floor(random() * 12);
     running = app.start([kill === 0 ? "run" : "resume", "--concurrency", String(CONCURRENCY)]);
     expect(await running.exited).toMatchObject({ code: null });
   }

@@ -16,7 +16,9 @@ function suite(scenarios, files = {}, rest = {}) {
   save(scenarios);
   mkdirSync(app.path("tmp"));
   async function run(args = ["run"], env = {}) {
-    const { json, code } = await app.json(args, { env: { TMPDIR: app.path("tmp"), ...env } });
+    const { json, code } = await app.json(args, {
+      env: { TMPDIR: app.path("tmp"), NODE_DISABLE_COMPILE_CACHE: "1", ...env },
+    });
     expect(readdirSync(app.path("tmp"))).toEqual([]);
     const trials = json.results.flatMap((result) => result.trials);
     return { code, trials, reasons: trials.map((trial) => trial.reason ?? trial.status) };
