@@ -24,9 +24,9 @@ describe("a target that never reports its tool calls", () => {
     ]);
     const { code, json } = await app.json(["run"]);
     expect([code, statuses(json)]).toEqual([3, ["error", "error", "error", "error", "passed"]]);
-    expect(json.results[0].trials[0].error.message).toMatch(/^not_tool_called .*`tool_calls: \[]`/);
+    expect(json.results[0].trials[0].error.message).toMatch(/^not_tool_called .*`{ text, tool_calls }`/);
     expect((await app.run(["rescore"])).code).toBe(3);
-    app.write({ "agent.mjs": 'export default () => ({ text: "Done.", tool_calls: [] });' });
+    app.write({ "agent.mjs": 'export default () => ({ text: "Done." });' });
     expect((await app.run(["resume", json.id])).code).toBe(0);
   });
 

@@ -5,7 +5,7 @@ import type { Store } from "../store/store.ts";
 import { checksOf } from "./grade.ts";
 
 const ADVICE =
-  "A function or a program should give `tool_calls: []` when it calls none. " +
+  "A function or a program should reply with `{ text, tool_calls }`, not bare text. " +
   "For a server, correct the `tool_calls` path, or set `tool_calls_optional: true` if it is right.";
 
 /**

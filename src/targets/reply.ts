@@ -88,8 +88,7 @@ export function readReply(value: unknown, listener: Listener): Reply {
   if (usage) events.push(usageEvent(usage));
   for (const event of events) listener.record(event);
   const active = listener.active || Boolean(tool_calls?.length) || (raw ?? null) !== null;
-  const tools_unreported = tool_calls === undefined;
-  return { text: requireText(text ?? undefined, { ...listener, active }), raw: raw ?? undefined, tools_unreported };
+  return { text: requireText(text ?? undefined, { ...listener, active }), raw: raw ?? undefined };
 }
 
 /** An agent that neither said nor did anything is broken, and must not pass a check for what it should not say. */
