@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { mean } from "../src/math/average.ts";
 import { passHatK } from "../src/math/pass-k.ts";
-import { csvSide } from "../src/run/csv-side.ts";
+import { csvSide } from "../src/run/comparing/csv-side.ts";
 import { compareSides } from "../src/verdict/compare.ts";
 import { rowsByTarget } from "../src/verdict/pairing.ts";
 import { passes } from "../src/verdict/samples.ts";

@@ -3,7 +3,7 @@ import type { Sample, Side, Verdict } from "../../src/core/comparison.ts";
 import type { Plan, Schedule } from "../../src/core/run.ts";
 import { EMPTY_BILL } from "../../src/core/spend.ts";
 import type { Outcome, Slot } from "../../src/core/trial.ts";
-import { sequentialSchedule } from "../../src/run/sequential.ts";
+import { sequentialSchedule } from "../../src/run/schedules/sequential.ts";
 import { baselineTests, verdictOf } from "../../src/verdict/baseline.ts";
 import { compareSides } from "../../src/verdict/compare.ts";
 import { gravest } from "../../src/verdict/difference.ts";

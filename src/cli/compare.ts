@@ -1,7 +1,7 @@
 import { comparisonSummary } from "../report/comparison.ts";
 import { comparisonJunit } from "../report/junit.ts";
 import { comparisonMarkdown } from "../report/markdown.ts";
-import { compareReferences } from "../run/compare.ts";
+import { compareReferences } from "../run/comparing/compare.ts";
 import { type HistoryFlags, print, printJson } from "./output.ts";
 import { checkReportFiles, type FileFlags, writeReportFiles } from "./report-files.ts";
 

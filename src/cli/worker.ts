@@ -1,6 +1,6 @@
 import { printable } from "../core/text.ts";
-import { connectionTo } from "../run/queue.ts";
-import { work } from "../run/worker.ts";
+import { connectionTo } from "../run/distributed/queue.ts";
+import { work } from "../run/distributed/worker.ts";
 import { addressFor, withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
 import { reserveStdout } from "./output.ts";

@@ -4,7 +4,7 @@ import { addCost } from "../core/spend.ts";
 import type { Suite } from "../core/suite.ts";
 import type { Usage } from "../core/transcript.ts";
 import { connectModel } from "../models/model.ts";
-import { checksOf, pays } from "./grade.ts";
+import { checksOf, pays } from "./steps/grade.ts";
 
 const TARGET_CALL: Usage = { input_tokens: 500, output_tokens: 500, cost_usd: null };
 const JUDGE_CALL: Usage = { input_tokens: 1500, output_tokens: 300, cost_usd: null };

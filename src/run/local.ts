@@ -6,13 +6,13 @@ import { type Suite, simulatorOf } from "../core/suite.ts";
 import type { TargetSetting } from "../core/target.ts";
 import { connectModel, keyVariablesOf } from "../models/model.ts";
 import type { Store } from "../store/store.ts";
-import { cachedJudge, stoppingAtFatal } from "./ask.ts";
-import type { Contestant } from "./dialogue.ts";
 import type { Executor } from "./dispatch.ts";
-import { Draft } from "./draft.ts";
-import { checksOf } from "./grade.ts";
 import { judgesOf } from "./plan.ts";
-import { simulatedUser } from "./simulator.ts";
+import { cachedJudge, stoppingAtFatal } from "./steps/ask.ts";
+import type { Contestant } from "./steps/dialogue.ts";
+import { Draft } from "./steps/draft.ts";
+import { checksOf } from "./steps/grade.ts";
+import { simulatedUser } from "./steps/simulator.ts";
 import { runTrial, type TrialServices } from "./trial.ts";
 
 type Trials = Pick<Store["trials"], "get" | "save">;

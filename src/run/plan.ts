@@ -3,8 +3,8 @@ import type { ModelSpec } from "../core/model.ts";
 import { redactor } from "../core/redact.ts";
 import type { Plan, PlannedScenario, PlannedTarget, RunSettings } from "../core/run.ts";
 import { needsTarget, type Scenario, type Suite } from "../core/suite.ts";
-import { modelFingerprint } from "./ask.ts";
-import { checksOf, pays } from "./grade.ts";
+import { modelFingerprint } from "./steps/ask.ts";
+import { checksOf, pays } from "./steps/grade.ts";
 
 /** Stands in the target's place when every check reads a fixture. */
 const NO_TARGET: PlannedTarget = { name: "fixtures", kind: "none", fingerprint: "" };

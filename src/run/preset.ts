@@ -2,8 +2,8 @@ import { z } from "zod";
 import { UsageError } from "../core/errors.ts";
 import { type Listing, type Preset, type Recipe, vanished } from "../core/preset.ts";
 import type { RunSettings } from "../core/run.ts";
-import { findUsualSuite } from "../suite/paths.ts";
-import { MOST_REPEATS } from "../suite/scenario-schema.ts";
+import { findUsualSuite } from "../suite/files/paths.ts";
+import { MOST_REPEATS } from "../suite/scenarios/schema.ts";
 import { named } from "../verdict/difference.ts";
 
 const text = z.string().min(1);

@@ -5,8 +5,8 @@ import type { Suite } from "../core/suite.ts";
 import { failedToMeasure, type Trial } from "../core/trial.ts";
 import type { Store } from "../store/store.ts";
 import type { Executor } from "./dispatch.ts";
-import { Draft } from "./draft.ts";
 import { type Crew, localCrew } from "./local.ts";
+import { Draft } from "./steps/draft.ts";
 
 /** Runs trials whose conversations come from the run `source`. It is given no target, so it can call none. */
 export async function replayCrew(suite: Suite, settings: RunSettings, store: Store, source: string): Promise<Crew> {

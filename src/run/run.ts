@@ -11,14 +11,14 @@ import { reportOf } from "../verdict/report.ts";
 import { isScorerMetric } from "../verdict/samples.ts";
 import { storedStatistics } from "./calibration.ts";
 import { dispatch, type Progress } from "./dispatch.ts";
-import { earlyStop } from "./early-stop.ts";
 import { estimateOf } from "./estimate.ts";
 import { outcomesOf } from "./history.ts";
 import { type Crew, localCrew } from "./local.ts";
 import { planOf } from "./plan.ts";
 import { replayCrew } from "./replay.ts";
-import { fixedRepeats } from "./schedule.ts";
-import { sequentialSchedule } from "./sequential.ts";
+import { earlyStop } from "./schedules/early-stop.ts";
+import { fixedRepeats } from "./schedules/fixed.ts";
+import { sequentialSchedule } from "./schedules/sequential.ts";
 import { voidUnreportedTools } from "./unreported-tools.ts";
 
 const DEFAULT_CONCURRENCY = 8;
@@ -55,7 +55,7 @@ async function withBaseline(plan: Plan, settings: RunSettings, { store, folder }
     throw new UsageError("--metric chooses what to test against a baseline. Give --baseline too.");
   }
   if (settings.earlyStop) throw new UsageError("A run with --baseline already stops early. Drop --early-stop.");
-  const { resolveSide } = await import("./reference.ts");
+  const { resolveSide } = await import("./comparing/reference.ts");
   const metrics = isScorerMetric(settings.metric);
   const baseline = await resolveSide(settings.baseline, { folder, metrics, history: (work) => work(store) });
   return planAgainst(plan, baseline, settings);
@@ -91,7 +91,7 @@ export async function conduct(undertaking: Undertaking, context: RunContext): Pr
 async function crewFor({ suite, settings, plan }: Undertaking, store: Store): Promise<Crew> {
   if (settings.rescores) return replayCrew(suite, settings, store, settings.rescores);
   if (!settings.distributed) return localCrew(suite, settings, store);
-  return (await import("./distributed.ts")).distributedCrew(suite, settings, plan, store);
+  return (await import("./distributed/coordinator.ts")).distributedCrew(suite, settings, plan, store);
 }
 
 async function work(

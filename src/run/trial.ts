@@ -5,13 +5,13 @@ import type { TargetSetting } from "../core/target.ts";
 import { failedToMeasure, type Trial } from "../core/trial.ts";
 import type { Measured } from "../verdict/samples.ts";
 import { blocksJudge, trialVerdict } from "../verdict/trial.ts";
-import { blame, type TrialFault } from "./blame.ts";
-import { converse, type Stage } from "./conversation.ts";
-import type { Contestant } from "./dialogue.ts";
 import type { Executed } from "./dispatch.ts";
-import type { Draft, Ending } from "./draft.ts";
-import { checksOf, grade, observeAll, pays } from "./grade.ts";
-import { TrialWorkspace } from "./workspace.ts";
+import { blame, type TrialFault } from "./steps/blame.ts";
+import { converse, type Stage } from "./steps/conversation.ts";
+import type { Contestant } from "./steps/dialogue.ts";
+import type { Draft, Ending } from "./steps/draft.ts";
+import { checksOf, grade, observeAll, pays } from "./steps/grade.ts";
+import { TrialWorkspace } from "./steps/workspace.ts";
 
 export interface TrialServices extends Stage {
   readonly noJudge: boolean;

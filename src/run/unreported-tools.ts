@@ -2,7 +2,7 @@ import type { Run } from "../core/run.ts";
 import type { Suite } from "../core/suite.ts";
 import { failedToMeasure, type Outcome } from "../core/trial.ts";
 import type { Store } from "../store/store.ts";
-import { checksOf } from "./grade.ts";
+import { checksOf } from "./steps/grade.ts";
 
 const ADVICE =
   "A function or a program should reply with `{ text, tool_calls }`, not bare text. " +

@@ -5,7 +5,7 @@ import { type Cell, type Grid, pageOf, unpack } from "../core/grid.ts";
 import type { Run } from "../core/run.ts";
 import type { ComparedRow, CompareView } from "../core/views.ts";
 import { abridged } from "../report/layout.ts";
-import { runSide } from "../run/reference.ts";
+import { runSide } from "../run/comparing/reference.ts";
 import type { Store } from "../store/store.ts";
 import { compareSides } from "../verdict/compare.ts";
 import { entryOf, type Layouts } from "./layouts.ts";

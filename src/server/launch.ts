@@ -3,7 +3,7 @@ import { Hono } from "hono";
 import { z } from "zod";
 import { nameSchema, offerOf, recipeSchema } from "../run/preset.ts";
 import type { Store } from "../store/store.ts";
-import { findUsualSuite } from "../suite/paths.ts";
+import { findUsualSuite } from "../suite/files/paths.ts";
 import type { Launcher } from "./launcher.ts";
 import { bodyOf, findRun, refuse } from "./request.ts";
 import { refuseOutside, suitesIn } from "./suites.ts";

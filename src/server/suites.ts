@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, realpathSync } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
 import { UsageError } from "../core/errors.ts";
-import { nameOf, suiteFilesAt, usualSuite } from "../suite/paths.ts";
+import { nameOf, suiteFilesAt, usualSuite } from "../suite/files/paths.ts";
 import { packageFile } from "../system/package.ts";
 import { refuse } from "./request.ts";
 

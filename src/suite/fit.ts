@@ -4,8 +4,8 @@ import { didYouMean } from "../core/suggest.ts";
 import { needsTarget } from "../core/suite.ts";
 import { TURN_VARIABLES } from "../core/target.ts";
 import type { Mistakes } from "./mistakes.ts";
-import type { Entry } from "./scenarios.ts";
-import type { Candidate } from "./targets.ts";
+import type { Entry } from "./scenarios/read.ts";
+import type { Candidate } from "./targets/read.ts";
 import type { Written } from "./written.ts";
 
 /** Whether there is a raw exchange or a fact only shows in a trial, so their scorers speak for themselves. */

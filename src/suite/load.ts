@@ -1,19 +1,19 @@
 import { resolve } from "node:path";
 import { needsTarget, personaOf, type Selection, type Suite, simulatorOf } from "../core/suite.ts";
-import { readDocuments } from "./documents.ts";
-import type { Environment } from "./environment.ts";
+import { readDocuments } from "./files/documents.ts";
 import { refuseMisfits, refuseSilence, refuseTooFewRepeats } from "./fit.ts";
 import { type Judged, withJudges, withoutJudge } from "./judges.ts";
 import { Mistakes } from "./mistakes.ts";
-import { type ModelSetting, readModel } from "./models.ts";
-import { namedIn } from "./named.ts";
-import { Parts } from "./parts.ts";
 import { overRecordings, refuseMixedTargets } from "./recordings.ts";
-import { readScenarios } from "./scenarios.ts";
+import { namedIn } from "./scenarios/named.ts";
+import { Parts } from "./scenarios/parts.ts";
+import { readScenarios } from "./scenarios/read.ts";
 import type { SuiteFile } from "./schema.ts";
-import { secretsOf } from "./secrets.ts";
 import { refuseBadNumbers, refuseUnknownScenarios, selectScenarios, selectTargets } from "./select.ts";
-import { type Candidate, readTargets } from "./targets.ts";
+import type { Environment } from "./targets/environment.ts";
+import { type ModelSetting, readModel } from "./targets/models.ts";
+import { type Candidate, readTargets } from "./targets/read.ts";
+import { secretsOf } from "./targets/secrets.ts";
 
 export interface LoadOptions {
   /** Where the selection's paths start from. The current folder unless set. */

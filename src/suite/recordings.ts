@@ -1,8 +1,8 @@
 import { fingerprint } from "../core/fingerprint.ts";
 import { needsTarget, type Scenario } from "../core/suite.ts";
 import type { Mistakes } from "./mistakes.ts";
-import type { Entry } from "./scenarios.ts";
-import type { Candidate } from "./targets.ts";
+import type { Entry } from "./scenarios/read.ts";
+import type { Candidate } from "./targets/read.ts";
 
 /** Under `traces` targets, a scenario's checks are applied to each recording, and its turns are not sent. */
 export async function overRecordings(

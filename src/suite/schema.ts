@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { SCORERS } from "../scorers/index.ts";
 import { TRANSPORTS } from "../targets/index.ts";
-import { personaSchema } from "./persona.ts";
-import { defaultsSchema, scenarioSchema } from "./scenario-schema.ts";
-import { commonSchema, modelSettingSchema } from "./target-schema.ts";
+import { personaSchema } from "./scenarios/persona.ts";
+import { defaultsSchema, scenarioSchema } from "./scenarios/schema.ts";
+import { commonSchema, modelSettingSchema } from "./targets/schema.ts";
 
 const anything = z.unknown();
 const map = z.record(z.string(), anything);

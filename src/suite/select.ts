@@ -2,9 +2,9 @@ import { didYouMean } from "../core/suggest.ts";
 import type { Scenario, Selection } from "../core/suite.ts";
 import { seededRandom, shuffled } from "../math/random.ts";
 import type { Mistakes } from "./mistakes.ts";
-import { MOST_REPEATS } from "./scenario-schema.ts";
-import type { Entry } from "./scenarios.ts";
-import type { Candidate, Targets } from "./targets.ts";
+import type { Entry } from "./scenarios/read.ts";
+import { MOST_REPEATS } from "./scenarios/schema.ts";
+import type { Candidate, Targets } from "./targets/read.ts";
 
 const MOST_LISTED = 12;
 

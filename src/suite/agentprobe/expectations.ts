@@ -4,7 +4,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { Variables } from "../../core/target.ts";
 import { render } from "../../core/template.ts";
 import { asText } from "../../core/text.ts";
-import { type Fields, literal } from "../converted.ts";
+import { type Fields, literal } from "../files/converted.ts";
 import type { Mistakes } from "../mistakes.ts";
 import { placeOf, type Written } from "../written.ts";
 import type { Rubric } from "./rubric.ts";

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { didYouMean } from "../../core/suggest.ts";
-import { type Fields, fieldsBut, literal, moved } from "../converted.ts";
+import { type Fields, fieldsBut, literal, moved } from "../files/converted.ts";
 import type { Mistakes } from "../mistakes.ts";
-import { usesOf } from "../parts.ts";
+import { usesOf } from "../scenarios/parts.ts";
 import { at, itemsOf, type Written } from "../written.ts";
 import { convertJudge } from "./models.ts";
 import { noteInert, read } from "./reading.ts";

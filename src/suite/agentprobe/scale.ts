@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { UsageError } from "../../core/errors.ts";
-import type { Fields } from "../converted.ts";
+import type { Fields } from "../files/converted.ts";
 
 export const scaleSchema = z.strictObject({
   type: z.enum(["likert", "binary", "numeric", "rubric_levels"]),

@@ -1,11 +1,11 @@
 // Converts AgentProbe's files. It takes the whole suite, since a scenario's persona and rubric lie in other files.
 import { isRecord } from "../../core/json.ts";
-import { assembled, type Fields, fieldsBut, moved } from "../converted.ts";
-import { defaultsFinder } from "../defaults.ts";
-import type { Document, DocumentReading } from "../document.ts";
-import { has, isAgentProbe, isEndpoint } from "../foreign.ts";
+import { assembled, type Fields, fieldsBut, moved } from "../files/converted.ts";
+import type { Document, DocumentReading } from "../files/document.ts";
+import { has, isAgentProbe, isEndpoint } from "../files/foreign.ts";
 import { Mistakes } from "../mistakes.ts";
-import { namedIn } from "../named.ts";
+import { defaultsFinder } from "../scenarios/defaults.ts";
+import { namedIn } from "../scenarios/named.ts";
 import { at, fieldsOf, isSet, itemsOf, type Written } from "../written.ts";
 import { convertEndpoint, targetName, unsupported } from "./endpoint.ts";
 import { convertJudge, simulatorFor, withModelName } from "./models.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { isRecord } from "../../core/json.ts";
-import { type Fields, fieldsBut, literal, moved } from "../converted.ts";
-import { has } from "../foreign.ts";
+import { type Fields, fieldsBut, literal, moved } from "../files/converted.ts";
+import { has } from "../files/foreign.ts";
 import type { Mistakes } from "../mistakes.ts";
 import { at, itemsOf, type Written } from "../written.ts";
 import type { Translate } from "./templates.ts";

@@ -1,4 +1,4 @@
-import { type Fields, literal, moved } from "../converted.ts";
+import { type Fields, literal, moved } from "../files/converted.ts";
 import { at, itemsOf, type Written } from "../written.ts";
 import type { Gates, Settings } from "./schema.ts";
 

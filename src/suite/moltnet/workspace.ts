@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { staysInside } from "../../core/workspace.ts";
-import { type Fields, literal, moved } from "../converted.ts";
-import { digestOf } from "../digest.ts";
+import { type Fields, literal, moved } from "../files/converted.ts";
+import { digestOf } from "../files/digest.ts";
+import { slashed } from "../files/paths.ts";
 import type { Mistakes } from "../mistakes.ts";
-import { slashed } from "../paths.ts";
 import { at, itemsOf, type Written } from "../written.ts";
 import type { Settings } from "./schema.ts";
 

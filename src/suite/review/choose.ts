@@ -2,7 +2,7 @@ import type { Selection } from "../../core/suite.ts";
 import { TURN_VARIABLES } from "../../core/target.ts";
 import type { Mistakes } from "../mistakes.ts";
 import { selectTargets } from "../select.ts";
-import { type Candidate, readTargets, type TargetReading } from "../targets.ts";
+import { type Candidate, readTargets, type TargetReading } from "../targets/read.ts";
 import type { Written } from "../written.ts";
 
 const OF_THE_CHANGE = ["base", "head", "output"];

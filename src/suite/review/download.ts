@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { request } from "../../system/http.ts";
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../targets/environment.ts";
 
 const TIMEOUT_MS = 120_000;
 

@@ -6,7 +6,7 @@ import type { ReviewSelection } from "../../core/review.ts";
 import type { Scenario } from "../../core/suite.ts";
 import type { WorkspaceSpec } from "../../core/workspace.ts";
 import { reviewCheck } from "../../scorers/review/index.ts";
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../targets/environment.ts";
 import type { PullRequest } from "./dataset.ts";
 import { cacheFolder } from "./download.ts";
 import { REVIEW_REQUEST } from "./reviewer.ts";

@@ -3,7 +3,7 @@ import { UsageError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { Selection } from "../../core/suite.ts";
 import { seededRandom, shuffled } from "../../math/random.ts";
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../targets/environment.ts";
 import { type PullRequest, pullsIn, readJson } from "./dataset.ts";
 import { AACR_BENCH, cacheFolder, downloaded } from "./download.ts";
 

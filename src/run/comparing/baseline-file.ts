@@ -1,0 +1,133 @@
+import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { z } from "zod";
+import type { Sample, Samples } from "../../core/comparison.ts";
+import { messageOf, UsageError } from "../../core/errors.ts";
+import { isRecord, parseJson } from "../../core/json.ts";
+import { quote } from "../../core/text.ts";
+import { cellKey } from "../../core/trial.ts";
+import { readText } from "../../system/text-file.ts";
+
+const FORMAT = 1;
+export const MOST_MEGABYTES = 256;
+
+const line = z
+  .strictObject({
+    scenario: z.string(),
+    target: z.string(),
+    /** A digit a trial. */
+    passes: z.string().regex(/^[01]+$/, "must be a 1 or a 0 for each trial"),
+    /** Left out when each is its trial's digit. */
+    scores: z.array(z.number().min(0).max(1)).optional(),
+    metrics: z.record(z.string(), z.array(z.number().nullable())).optional(),
+    cost_usd: z.number().optional(),
+    latency_ms: z.number().optional(),
+    input: z.string(),
+    checks: z.string(),
+    judge: z.string().optional(),
+    partial: z.boolean().optional(),
+  })
+  .refine(
+    ({ passes, scores, metrics = {} }) =>
+      [scores ?? passes, ...Object.values(metrics)].every((values) => values.length === passes.length),
+    "must have as many scores and metrics as it has trials",
+  );
+type Line = z.infer<typeof line>;
+
+export function isBaseline(document: unknown): document is { fairtrial_baseline: unknown; scenarios?: unknown } {
+  return isRecord(document) && "fairtrial_baseline" in document;
+}
+
+export function parseBaseline(document: { fairtrial_baseline: unknown; scenarios?: unknown }, name: string): Samples[] {
+  if (document.fairtrial_baseline !== FORMAT) {
+    throw new UsageError(
+      `${name} is a baseline in format ${quote(document.fairtrial_baseline, 40)}, and this Fairtrial reads format ${FORMAT}. Upgrade Fairtrial.`,
+    );
+  }
+  const { data, error } = z.array(line).safeParse(document.scenarios);
+  const remedy = "Restore the file, or delete it and record it again.";
+  if (!data) {
+    const place = ["scenarios", ...(error.issues[0]?.path ?? [])].join(".");
+    throw new UsageError(`${name}: ${place}: ${error.issues[0]?.message}. ${remedy}`);
+  }
+  const seen = new Set<string>();
+  const twice = data.find((row) => seen.size === seen.add(cellKey(row)).size);
+  if (twice)
+    throw new UsageError(`${name}: "${twice.scenario}" is recorded twice for ${twice.target}. Delete one line.`);
+  return data.map(fromLine);
+}
+
+/** The rows of a file that is about to be updated. Whatever else is there is somebody's work, so it is refused. */
+export function readBaseline(path: string): Samples[] {
+  const text = existsSync(path) ? readText(path, path, MOST_MEGABYTES) : "";
+  if (text === "") return [];
+  const document = parseJson(text);
+  if (isBaseline(document)) return parseBaseline(document, path);
+  throw new UsageError(
+    `${path} is not a baseline, or is a damaged one, so it is left alone. Name another file, or delete it.`,
+  );
+}
+
+function fromLine({ passes, scores, metrics = {}, ...row }: Line): Samples {
+  const samples = [...passes].map((digit, trial): Sample => {
+    const taken = Object.entries(metrics).flatMap(([name, values]) =>
+      values[trial] == null ? [] : [[name, values[trial]]],
+    );
+    const sample = { success: digit === "1", score: scores?.[trial] ?? Number(digit) };
+    return taken.length > 0 ? { ...sample, metrics: Object.fromEntries(taken) } : sample;
+  });
+  return { ...row, samples };
+}
+
+// Scores keep every digit: rounding them would make an unchanged deterministic agent look slightly better or worse.
+function toLine({
+  scenario,
+  target,
+  samples,
+  cost_usd,
+  latency_ms,
+  input = "",
+  checks = "",
+  judge,
+  partial,
+}: Samples): Line {
+  const names = [...new Set(samples.flatMap(({ metrics = {} }) => Object.keys(metrics)))].sort();
+  const metrics = names.map((name) => [name, samples.map((sample) => sample.metrics?.[name] ?? null)]);
+  return {
+    scenario,
+    target,
+    passes: samples.map(({ success }) => Number(success)).join(""),
+    scores: samples.every(({ success, score }) => score === Number(success))
+      ? undefined
+      : samples.map(({ score }) => score),
+    metrics: names.length > 0 ? Object.fromEntries(metrics) : undefined,
+    cost_usd: cost_usd && Number(cost_usd.toPrecision(3)),
+    latency_ms: latency_ms && Math.round(latency_ms),
+    input,
+    checks,
+    judge,
+    partial,
+  };
+}
+
+/** JSON with a line for each scenario and target, sorted so that a diff shows only what was recorded again. */
+function formatBaseline(rows: readonly Samples[]): string {
+  const sorted = rows.toSorted((a, b) => (cellKey(a) < cellKey(b) ? -1 : 1));
+  const lines = sorted.map((row) => `    ${JSON.stringify(toLine(row))}`);
+  return `{\n  "fairtrial_baseline": ${FORMAT},\n  "scenarios": [\n${lines.join(",\n")}\n  ]\n}\n`;
+}
+
+/** A crash leaves the old file or the new one, never half of either. */
+export function writeBaseline(path: string, rows: readonly Samples[]): void {
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(draft, formatBaseline(rows), { flush: true });
+    renameSync(draft, path);
+  } catch (cause) {
+    throw new UsageError(
+      `Cannot write the baseline ${path}: ${messageOf(cause)}. With --from latest, another try runs nothing.`,
+      { cause },
+    );
+  }
+}

@@ -1,0 +1,173 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { fingerprint } from "../../core/fingerprint.ts";
+import type { Plan, RunSettings } from "../../core/run.ts";
+import type { Suite } from "../../core/suite.ts";
+import { type Slot, slotKey } from "../../core/trial.ts";
+import { batched } from "../../store/batch.ts";
+import { explained } from "../../store/patience.ts";
+import type { Store } from "../../store/store.ts";
+import type { WorkerState } from "../../store/workers.ts";
+import { isScorerMetric, type Measured } from "../../verdict/samples.ts";
+import type { Executed } from "../dispatch.ts";
+import type { Crew } from "../local.ts";
+import { Draft } from "../steps/draft.ts";
+import { openSender, type Sender } from "./queue.ts";
+import { type Terms, termsOf } from "./terms.ts";
+
+/** The store is asked often while results flow, and seldom while they do not. */
+const POLL_MS = { least: 20, most: 250 };
+const ROLL_CALL_MS = 1000;
+/** A job that was lost, to an outage or a worker that gave it up, is sent again within this time. */
+const RESEND_MS = 3000;
+/** How long cancelled workers have to store what they spent. */
+const GRACE_MS = 5000;
+
+interface Awaited {
+  readonly slot: Slot;
+  resolve(executed: Executed): void;
+  reject(error: unknown): void;
+}
+
+/** Has workers run the trials. A job only says that there is work: every result is read from the store. */
+export async function distributedCrew(suite: Suite, settings: RunSettings, plan: Plan, store: Store): Promise<Crew> {
+  const terms = await termsOf(suite, plan);
+  // The schedule is laid out for the workers that are there at the start.
+  const present = await store.workers.alive();
+  const sender = await openSender(store);
+  let coordinator: Coordinator | undefined;
+  return {
+    executor(runId, signal) {
+      const metrics = isScorerMetric(settings.metric);
+      const own = new Coordinator({ runId, signal, store, sender, terms, metrics }, present);
+      coordinator = own;
+      return (slot) => own.execute(slot);
+    },
+    // Twice what the workers run at once, so that each finds its next job waiting.
+    concurrency: () => 2 * (coordinator?.capacity ?? capacityOf(present)),
+    notices: () => coordinator?.notices ?? [],
+    async stop() {
+      await coordinator?.stop();
+      await sender.close();
+    },
+  };
+}
+
+function capacityOf(workers: readonly WorkerState[]): number {
+  return workers.reduce((sum, { concurrency }) => sum + concurrency, 0);
+}
+
+interface Coordination {
+  readonly runId: string;
+  readonly signal: AbortSignal;
+  readonly store: Store;
+  readonly sender: Sender;
+  readonly terms: Terms;
+  /** Whether the schedule needs each trial's scores. */
+  readonly metrics: boolean;
+}
+
+class Coordinator {
+  readonly #on: Coordination;
+  /** By job. */
+  readonly #awaited = new Map<string, Awaited>();
+  readonly #sendSoon = batched((jobs: string[]) => this.#send(jobs));
+  readonly #watching: Promise<void>;
+  #workers: readonly WorkerState[];
+  #unsent: string | undefined;
+  #failure: unknown;
+  #fatal = false;
+  #stopped = false;
+
+  constructor(coordination: Coordination, workers: readonly WorkerState[]) {
+    this.#on = coordination;
+    this.#workers = workers;
+    this.#watching = this.#watch().catch((error: unknown) => {
+      this.#failure = error;
+      for (const { reject } of this.#awaited.values()) reject(error);
+    });
+  }
+
+  get capacity(): number {
+    return capacityOf(this.#workers.filter(({ refusals }) => !refusals[this.#on.runId]));
+  }
+
+  get notices(): string[] {
+    const refusals = this.#workers.flatMap(({ name, refusals }) => {
+      const why = refusals[this.#on.runId];
+      return why ? `Worker ${name} refuses this run. ${why}` : [];
+    });
+    const waiting =
+      "Waiting for a worker. Start one with `fairtrial worker`, on this history, in a copy of this folder.";
+    return [...refusals, ...(this.capacity === 0 ? [waiting] : []), ...(this.#unsent ? [this.#unsent] : [])];
+  }
+
+  async execute(slot: Slot): Promise<Executed> {
+    const { runId, store, terms } = this.#on;
+    const job = await store.orders.place(runId, slot, fingerprint(terms));
+    if (this.#failure) throw this.#failure;
+    void this.#sendSoon(job);
+    return new Promise((resolve, reject) => this.#awaited.set(job, { slot, resolve, reject }));
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await this.#watching;
+    if (!this.#failure) await this.#on.store.orders.clear(this.#on.runId);
+  }
+
+  async #send(jobs: readonly string[]): Promise<void> {
+    const { runId: run, sender, terms } = this.#on;
+    const slots = jobs.map((job) => [job, this.#awaited.get(job)?.slot] as const);
+    try {
+      await sender.send(slots.flatMap(([job, slot]) => (slot ? [[job, { run, slot, terms }] as const] : [])));
+      this.#unsent = undefined;
+    } catch (error) {
+      this.#unsent = `Waiting for the queue: ${explained(error)}`;
+    }
+  }
+
+  async #watch(): Promise<void> {
+    const { runId, signal, store } = this.#on;
+    const [rollCall, resend] = [every(ROLL_CALL_MS), every(RESEND_MS)];
+    let graceEnds: number | undefined;
+    for (let pause = POLL_MS.least; !this.#stopped; await sleep(pause)) {
+      if (rollCall()) this.#workers = await store.workers.alive();
+      if (resend() && this.#awaited.size > 0) await this.#send([...this.#awaited.keys()]);
+      if (signal.aborted || this.#fatal) await store.orders.recall(runId, signal.aborted);
+      if (signal.aborted) graceEnds ??= performance.now() + GRACE_MS;
+      if (performance.now() > (graceEnds ?? Infinity)) await store.orders.clear(runId);
+      pause = (await this.#collect()) ? POLL_MS.least : Math.min(POLL_MS.most, pause * 1.2);
+    }
+  }
+
+  /** Hands over the trials whose orders have ended, and says whether there were any. */
+  async #collect(): Promise<boolean> {
+    const { runId, store, metrics } = this.#on;
+    const ended = await store.orders.ended([...this.#awaited.keys()]);
+    const due = [...this.#awaited].filter(([job]) => ended.has(job));
+    if (due.length === 0) return false;
+    const slots = due.map(([, { slot }]) => slot);
+    const outcomes = new Map((await store.trials.outcomes(runId, slots)).map((one) => [slotKey(one), one]));
+    const scores = metrics ? await store.trials.scores(runId, slots) : undefined;
+    await store.orders.clear(runId, [...ended.keys()]);
+    for (const [job, { slot, resolve }] of due) {
+      const outcome = outcomes.get(slotKey(slot)) ?? new Draft(slot, undefined).outcome({ status: "pending" });
+      const fatal = ended.get(job);
+      this.#fatal ||= fatal !== undefined;
+      this.#awaited.delete(job);
+      const measured: Measured = { ...outcome, scores: scores?.get(slotKey(slot)) };
+      resolve({ outcome: measured, fatal });
+    }
+    return true;
+  }
+}
+
+/** A check that is true at first, and then once in each period. */
+function every(periodMs: number): () => boolean {
+  let due = 0;
+  return () => {
+    if (performance.now() < due) return false;
+    due = performance.now() + periodMs;
+    return true;
+  };
+}

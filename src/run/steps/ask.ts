@@ -1,0 +1,96 @@
+import { hash } from "node:crypto";
+import { Fault, messageOf } from "../../core/errors.ts";
+import { fingerprint } from "../../core/fingerprint.ts";
+import type { ModelSpec } from "../../core/model.ts";
+import type { Redact } from "../../core/redact.ts";
+import type { Question } from "../../core/scorer.ts";
+import { quote } from "../../core/text.ts";
+import type { Message, Usage } from "../../core/transcript.ts";
+import type { Model } from "../../models/model.ts";
+import type { JudgementStore } from "../../store/judgements.ts";
+import { blame } from "./blame.ts";
+
+const REPAIRS = 2;
+
+export interface Call {
+  readonly signal: AbortSignal;
+  onUsage(usage: Usage): void;
+}
+
+export interface Judge {
+  readonly name: string;
+  ask<Answer>(question: Question<Answer>, call: Call): Promise<Answer>;
+}
+
+/** Of all that can change a model's answers, which its key and its price cannot. */
+export function modelFingerprint({ api_key, price, ...settings }: ModelSpec, redact: Redact): string {
+  return fingerprint(redact(settings));
+}
+
+/** A model whose valid replies are kept, so that no question is paid for twice. */
+export function cachedJudge(spec: ModelSpec, model: Model, cache: JudgementStore, redact: Redact): Judge {
+  const settings = modelFingerprint(spec, redact);
+  const asking = new Map<string, Promise<string>>();
+
+  async function replyTo(question: Question<unknown>, key: string, call: Call): Promise<string> {
+    const cached = await cache.get(key);
+    if (cached !== undefined) return cached;
+    const reply = await validReply(model, question, call).then(redact, (error: unknown) => {
+      throw blame("judge", error);
+    });
+    await cache.save(key, reply);
+    return reply;
+  }
+
+  return {
+    name: spec.model,
+    async ask(asked, call) {
+      const question = { ...asked, system: redact(asked.system), prompt: redact(asked.prompt) };
+      const key = hash("sha256", JSON.stringify([settings, question.system, question.prompt, question.schema]));
+      // Repeats of a steady agent ask the same thing at the same time.
+      const reply = asking.get(key) ?? replyTo(question, key, call).finally(() => asking.delete(key));
+      asking.set(key, reply);
+      return question.parse(await reply);
+    },
+  };
+}
+
+/** After a bad key or a spent quota, the trials still in flight meet the same fault without another call. */
+export function stoppingAtFatal(judge: Judge): Judge {
+  let fatal: Fault | undefined;
+  return {
+    name: judge.name,
+    async ask(question, call) {
+      if (fatal) throw fatal;
+      try {
+        return await judge.ask(question, call);
+      } catch (error) {
+        if (error instanceof Fault && error.nature === "fatal") fatal = error;
+        throw error;
+      }
+    },
+  };
+}
+
+/** Asks until the reply parses, showing the model its mistake each time. */
+export async function validReply(model: Model, question: Question<unknown>, call: Call): Promise<string> {
+  const messages: Message[] = [{ role: "user", text: question.prompt }];
+  if (question.system) messages.unshift({ role: "system", text: question.system });
+  for (let repairs = 0; ; repairs++) {
+    const { text } = await model.complete({ messages, schema: question.schema }, call);
+    try {
+      question.parse(text);
+      return text;
+    } catch (error) {
+      const problem = messageOf(error).replace(/\.$/, "");
+      if (repairs === REPAIRS) {
+        const message = `${model.name} gave no usable reply in ${REPAIRS + 1} tries: ${problem}. Its last: ${quote(text, 2000)}`;
+        throw new Fault("permanent", message);
+      }
+      messages.push(
+        { role: "assistant", text: text.trim() === "" ? "(nothing)" : text },
+        { role: "user", text: `That reply cannot be used: ${problem}. Answer again, in the required form only.` },
+      );
+    }
+  }
+}

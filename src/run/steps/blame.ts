@@ -1,0 +1,18 @@
+import { Fault, messageOf } from "../../core/errors.ts";
+import type { ErrorKind } from "../../core/trial.ts";
+
+/** A fault, and the part of the trial that it belongs to. */
+export class TrialFault extends Fault {
+  readonly kind: ErrorKind;
+
+  constructor(kind: ErrorKind, cause: unknown) {
+    const fault = cause instanceof Fault ? cause : undefined;
+    super(fault?.nature ?? "permanent", messageOf(cause), { cause, retryAfterMs: fault?.retryAfterMs });
+    this.kind = kind === "target" && fault?.nature === "limit" ? "resource" : kind;
+  }
+}
+
+/** The innermost blame stands: a judge that fails inside a scorer is still the judge's error. */
+export function blame(kind: ErrorKind, error: unknown): TrialFault {
+  return error instanceof TrialFault ? error : new TrialFault(kind, error);
+}

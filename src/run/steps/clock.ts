@@ -1,0 +1,56 @@
+import { Fault } from "../../core/errors.ts";
+import type { OffTheClock } from "../../core/target.ts";
+
+/** The time that a target has used. It is both the trial's timeout and the measure of its latency. */
+export interface Clock {
+  /** Aborts when the time is up, or when the run does. */
+  readonly signal: AbortSignal;
+  readonly offTheClock: OffTheClock;
+  /** In milliseconds. Throws when the time is up, since an agent that blocks the thread also blocks the timer. */
+  read(): number;
+  /** The same, even when the time is up. */
+  elapsed(): number;
+  stop(): void;
+}
+
+export function startClock(limitSeconds: number, run: AbortSignal): Clock {
+  const controller = new AbortController();
+  const limit = limitSeconds * 1000;
+  const interrupt = (): void => controller.abort(run.reason);
+  const expire = (): void =>
+    controller.abort(new Fault("limit", `timed out after ${limitSeconds} s (timeout_seconds)`));
+  let [used, since, waits] = [0, performance.now(), 0];
+  let timer = setTimeout(expire, limit);
+  if (run.aborted) interrupt();
+  run.addEventListener("abort", interrupt);
+
+  const elapsed = (): number => used + (waits > 0 ? 0 : performance.now() - since);
+
+  function pause(): void {
+    used = elapsed();
+    waits++;
+    clearTimeout(timer);
+  }
+
+  return {
+    signal: controller.signal,
+    elapsed,
+    async offTheClock(wait) {
+      pause();
+      try {
+        return await wait;
+      } finally {
+        if (--waits === 0) [since, timer] = [performance.now(), setTimeout(expire, limit - used)];
+      }
+    },
+    read() {
+      if (elapsed() > limit) expire();
+      controller.signal.throwIfAborted();
+      return elapsed();
+    },
+    stop() {
+      pause();
+      run.removeEventListener("abort", interrupt);
+    },
+  };
+}

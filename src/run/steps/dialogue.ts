@@ -1,0 +1,164 @@
+import { randomUUID } from "node:crypto";
+import type { Scenario, SessionScript, TargetSpec } from "../../core/suite.ts";
+import type { Attachment, Session, Target, Variables } from "../../core/target.ts";
+import { isTemplate, render } from "../../core/template.ts";
+import { dateAt } from "../../core/text.ts";
+import {
+  type Message,
+  type MessageEvent,
+  type Transcript,
+  type TranscriptEvent,
+  toolUsesOf,
+} from "../../core/transcript.ts";
+import { costAt } from "../../models/prices.ts";
+import { blame } from "./blame.ts";
+import type { Clock } from "./clock.ts";
+import type { Draft } from "./draft.ts";
+
+export interface Contestant {
+  readonly spec: TargetSpec;
+  readonly target: Target;
+}
+
+/** One user's line to a target, over however many sessions. It writes down all that passes. */
+export class Dialogue {
+  /** Since the last reset. */
+  messages: Message[] = [];
+  /** The simulated date. */
+  date: string | undefined;
+  readonly #draft: Draft;
+  readonly #scenario: Scenario;
+  readonly #contestant: Contestant;
+  readonly #clock: Clock;
+  readonly #events: TranscriptEvent[] = [];
+  readonly #user_id = randomUUID();
+  #session_id = "";
+  #session: Session | undefined;
+  #last = { start: 0, raw: undefined as unknown, latency_ms: 0 };
+  #latency_ms = 0;
+  /** Undefined until a reply or a tool call has shown it. */
+  #reportsTools: boolean | undefined;
+
+  constructor(draft: Draft, scenario: Scenario, contestant: Contestant, clock: Clock) {
+    this.#draft = draft;
+    this.#scenario = scenario;
+    this.#contestant = contestant;
+    this.#clock = clock;
+  }
+
+  /** What a recorded log spent, in money and in time, is no part of this run. */
+  get #live(): boolean {
+    return this.#contestant.spec.kind !== "traces";
+  }
+
+  get transcript(): Transcript {
+    const latency_ms = this.#live ? Math.round(this.#latency_ms * 10) / 10 : undefined;
+    return {
+      events: [...this.#events],
+      raw: this.#last.raw,
+      tools_unreported: this.#reportsTools === false || undefined,
+      latency_ms,
+      requested_model: this.#contestant.spec.model,
+    };
+  }
+
+  readonly record = (event: TranscriptEvent): void => {
+    const { price, calls } = this.#contestant.spec;
+    if (event.type === "usage" && this.#live) {
+      const counted = event.input_tokens + event.output_tokens > 0;
+      if (event.cost_usd === null && counted && price && !calls) event = { ...event, cost_usd: costAt(price, event) };
+      this.#draft.charge("target", event);
+    }
+    if (event.type === "tool_call") this.#reportsTools = true;
+    if (event.type === "message") this.messages.push({ role: event.role, text: event.text });
+    this.#events.push(event);
+  };
+
+  /** Starts a conversation afresh, closing the one before it. */
+  async open(reset: SessionScript["reset"]): Promise<void> {
+    const { spec, target } = this.#contestant;
+    await this.close({ reopening: true });
+    this.messages = [];
+    this.#session_id = randomUUID();
+    for (const system of [spec.system, this.#scenario.setting.system]) {
+      if (system !== undefined && this.#live)
+        this.record({ type: "message", role: "system", text: this.render(system) });
+    }
+    const { signal, offTheClock } = this.#clock;
+    const fresh = reset === "fresh_agent";
+    this.#session = await target.open({
+      fresh,
+      ...this.#ids,
+      vars: this.#scenario.vars,
+      signal,
+      offTheClock,
+      record: this.record,
+    });
+  }
+
+  async say(message: string, attachments: readonly Attachment[] = [], origin?: MessageEvent["origin"]): Promise<void> {
+    const start = this.#events.length;
+    const names = attachments.length > 0 ? attachments.map(({ name }) => name) : undefined;
+    this.record({ type: "message", role: "user", text: message, origin, attachments: names });
+    const sent = this.#clock.read();
+    const request = { message, messages: [...this.messages], attachments, date: this.date };
+    const reply = await this.#session?.send(request).catch((error: unknown) => {
+      // This wait counts too, or an agent that stalls would rank as the fastest.
+      this.#latency_ms += this.#clock.elapsed() - sent;
+      throw error;
+    });
+    if (reply?.text !== undefined) this.record({ type: "message", role: "assistant", text: reply.text });
+    this.#reportsTools ||= !reply?.tools_unreported;
+    this.#last = { start, raw: reply?.raw, latency_ms: this.#clock.read() - sent };
+    this.#latency_ms += this.#last.latency_ms;
+  }
+
+  async close(options?: { reopening: boolean }): Promise<void> {
+    const session = this.#session;
+    this.#session = undefined;
+    await session?.close(options);
+  }
+
+  render(template: string): string {
+    try {
+      return isTemplate(template) ? render(template, this.#variables()) : template;
+    } catch (error) {
+      throw blame("infrastructure", error);
+    }
+  }
+
+  get #ids(): { scenario: string; trial: number; user_id: string; session_id: string; workspace: string | undefined } {
+    const { scenario, trial } = this.#draft.slot;
+    const workspace = this.#draft.workspace?.folder;
+    return { scenario, trial, user_id: this.#user_id, session_id: this.#session_id, workspace };
+  }
+
+  #variables(): Variables {
+    const { vars, model } = this.#contestant.spec;
+    const transcript = this.messages.map(({ role, text }) => ({ role, content: text }));
+    const current_date = this.date ?? dateAt(Date.now());
+    const given = {
+      model,
+      ...this.#ids,
+      current_date,
+      transcript,
+      last_message: transcript.at(-1),
+      last_reply: this.#lastReply(),
+    };
+    return { ...given, ...this.#scenario.vars, ...vars };
+  }
+
+  #lastReply(): Variables | undefined {
+    const { start, raw, latency_ms } = this.#last;
+    const events = this.#events.slice(start);
+    const reply = events.findLast((event) => event.type === "message" && event.role === "assistant");
+    if (reply?.type !== "message") return undefined;
+    const tool_calls = toolUsesOf({ events }).map(({ call, result }) => ({
+      name: call.name,
+      args: call.args,
+      result: result?.output,
+    }));
+    const usage = events.findLast(({ type }) => type === "usage");
+    return { text: reply.text, assistant_text: reply.text, tool_calls, raw_exchange: raw, usage, latency_ms };
+  }
+}

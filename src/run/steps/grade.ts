@@ -1,0 +1,86 @@
+import { Fault } from "../../core/errors.ts";
+import type { Score } from "../../core/score.ts";
+import type { Ask, Check, ScoreContext } from "../../core/scorer.ts";
+import type { Scenario } from "../../core/suite.ts";
+import type { Observe } from "../../core/workspace.ts";
+import { blocksJudge } from "../../verdict/trial.ts";
+import type { Judge } from "./ask.ts";
+import { blame } from "./blame.ts";
+import type { Draft } from "./draft.ts";
+import { NotObserved } from "./workspace.ts";
+
+export interface Grader {
+  /** Undefined under `--no-judge`. */
+  judgeFor(check: Check): Judge | undefined;
+  readonly signal: AbortSignal;
+}
+
+export function checksOf(scenario: Scenario): Check[] {
+  return [...scenario.gates, ...scenario.scorers];
+}
+
+export function pays(check: Check): boolean {
+  return check.needs.includes("judge");
+}
+
+function looks(check: Check): boolean {
+  return check.needs.includes("workspace");
+}
+
+/** Has the checks look at the workspace while it is there. What they see is stored; no judge is asked. */
+export async function observeAll(draft: Draft, checks: readonly Check[], signal: AbortSignal): Promise<void> {
+  for (const check of checks.filter(looks)) await scoreOf(check, [], draft, { signal, judgeFor: () => undefined });
+}
+
+/** Adds the checks' scores to the draft: all of them, or none when one could not measure. */
+export async function grade(draft: Draft, checks: readonly Check[], grader: Grader): Promise<void> {
+  const scores = [...draft.scores];
+  const unseen: string[] = [];
+  for (const check of checks) {
+    try {
+      const score = draft.checked.get(check) ?? (await scoreOf(check, scores, draft, grader));
+      if (score) scores.push(score);
+    } catch (error) {
+      if (!(error instanceof Fault && error.cause instanceof NotObserved)) throw error;
+      unseen.push(...error.cause.keys);
+    }
+  }
+  if (unseen.length > 0) throw new NotObserved(unseen);
+  draft.scores = scores;
+}
+
+/** Runs a checkpoint's free gates while the conversation waits, and says whether it may go on. */
+export async function passesCheckpoint(draft: Draft, gates: readonly Check[], grader: Grader): Promise<boolean> {
+  if (gates.some(looks)) await draft.workspace?.freeze();
+  let passed = true;
+  for (const gate of gates.filter((gate) => !pays(gate))) {
+    const score = await scoreOf(gate, [], draft, grader);
+    if (score) draft.checked.set(gate, score);
+    passed &&= score?.passed ?? true;
+  }
+  return passed;
+}
+
+async function scoreOf(check: Check, earlier: readonly Score[], draft: Draft, grader: Grader): Promise<Score | null> {
+  try {
+    return await check.score(draft.transcript, contextFor(check, earlier, draft, grader));
+  } catch (error) {
+    throw blame("infrastructure", error);
+  }
+}
+
+const refuse: Ask = () => Promise.reject(new Fault("permanent", "a scorer asked the judge when it may not"));
+
+const unobservable: Observe = (key) => Promise.reject(new NotObserved([key]));
+
+function contextFor(check: Check, scores: readonly Score[], draft: Draft, grader: Grader): ScoreContext {
+  const { signal } = grader;
+  const judge = pays(check) ? grader.judgeFor(check) : undefined;
+  const judging = judge === undefined ? "off" : scores.some(blocksJudge) ? "blocked" : "on";
+  const ask: Ask =
+    judge && judging === "on"
+      ? (question) => draft.billed("judge", (onUsage) => judge.ask(question, { signal, onUsage }))
+      : refuse;
+  const { folder, observe = unobservable } = draft.workspace ?? {};
+  return { workspace: folder, observe, ask, judge: judge?.name, judging, signal };
+}

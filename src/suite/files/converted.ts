@@ -1,0 +1,64 @@
+// What the converters share: a way to build a suite of our own shape that still knows where each part was written.
+import { isRecord } from "../../core/json.ts";
+import { at, fieldsOf, originOf, type Path, type Written } from "../written.ts";
+
+class Moved {
+  readonly from: Written;
+  readonly value: unknown;
+
+  constructor(from: Written, value: unknown) {
+    this.from = from;
+    this.value = value;
+  }
+}
+
+export type Fields = Record<string, unknown>;
+
+/** Marks a part of a converted suite with the place that it came from. A part that keeps its key needs no mark. */
+export function moved(from: Written, value: unknown = from.value): unknown {
+  return value === undefined ? undefined : new Moved(from, value);
+}
+
+/** The suite that `tree` spells out, with its marks and its undefined fields taken off. It stands in for `original`. */
+export function assembled(tree: Fields, original: Written): Written {
+  const trace = (path: Path): Written => {
+    let [node, place]: [unknown, Written] = [tree, original];
+    for (const key of path) {
+      [node, place] = [Object(node)[key], at(place, key)];
+      while (node instanceof Moved) [node, place] = [node.value, node.from];
+    }
+    return originOf(place);
+  };
+  const lineOf = (path: Path): number | undefined => {
+    const origin = trace(path);
+    return origin.source.lineOf(origin.path);
+  };
+  const spellingOf = (path: Path): string | undefined => {
+    const origin = trace(path);
+    return typeof origin.value === "number" ? origin.source.spellingOf?.(origin.path) : undefined;
+  };
+  return { value: plain(tree), path: [], source: { ...original.source, originOf: trace, lineOf, spellingOf } };
+}
+
+function plain(node: unknown): unknown {
+  if (node instanceof Moved) return plain(node.value);
+  if (Array.isArray(node)) return node.map(plain);
+  if (!isRecord(node) || Object.getPrototypeOf(node) !== Object.prototype) return node;
+  return Object.fromEntries(
+    Object.entries(node).flatMap(([key, field]) => (field === undefined ? [] : [[key, plain(field)]])),
+  );
+}
+
+/** A map's fields, less the named ones and any that has nothing after its colon. */
+export function fieldsBut(written: Written, ...keys: readonly string[]): Fields {
+  const kept = fieldsOf(written).filter(([key, { value }]) => value !== null && !keys.includes(key));
+  return Object.fromEntries(kept.map(([key, { value }]) => [key, value]));
+}
+
+/** Makes every string in a value a template that renders as that very string. */
+export function literal(value: unknown): unknown {
+  if (typeof value === "string") return value.replace(/\{(?=[{%#])/g, '{{ "{" }}');
+  if (Array.isArray(value)) return value.map(literal);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, literal(field)]));
+}

@@ -1,0 +1,27 @@
+import type { Mistakes } from "../mistakes.ts";
+import type { Environment } from "../targets/environment.ts";
+import type { Written } from "../written.ts";
+
+/** One suite file. */
+export interface Document extends Written {
+  /** The first file that includes it. Following these never goes in a circle. */
+  includer: Document | undefined;
+  /** The files that it was made from, when it is a folder. */
+  readonly files?: readonly string[];
+  /** Defaults for its scenarios that give way to all others. */
+  readonly fallback?: Written;
+}
+
+export interface DocumentReading {
+  /** The current folder. */
+  readonly folder: string;
+  readonly mistakes: Mistakes;
+  readonly env: Environment;
+  /** The targets that will be called: all of them when it is empty. Unset when the suite is only checked. */
+  readonly wanted?: readonly string[] | undefined;
+}
+
+/** The file itself, the file that includes it, and so on outward. */
+export function lineageOf(document: Document): Document[] {
+  return document.includer ? [document, ...lineageOf(document.includer)] : [document];
+}

@@ -1,0 +1,115 @@
+import { realpathSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { UsageError } from "../../core/errors.ts";
+import { importModule } from "../../system/modules.ts";
+import { readText } from "../../system/text-file.ts";
+import type { Mistakes } from "../mistakes.ts";
+import { fileOutline } from "../schema.ts";
+import { at, fieldsOf, itemsOf, type Written } from "../written.ts";
+import { type Document, type DocumentReading, lineageOf } from "./document.ts";
+import { isAgentProbe } from "./foreign.ts";
+import { nameOf, suiteFilesAt, usualSuite } from "./paths.ts";
+import { DEEPEST, parseYaml } from "./yaml.ts";
+
+const MOST_MEGABYTES = 32;
+const MOST_VALUES = 5_000_000;
+
+export interface Documents {
+  /** A file comes after the files that it includes. */
+  readonly documents: readonly Document[];
+  readonly files: readonly string[];
+  /** Every file could be read, so what the suite seems to lack it really lacks. */
+  readonly complete: boolean;
+}
+
+/** Reads the suite files at `paths`, an inline suite, and all that they include. Each file is read once. */
+export async function readDocuments(
+  paths: readonly string[],
+  inline: unknown,
+  reading: DocumentReading,
+): Promise<Documents> {
+  const { folder, mistakes } = reading;
+  const documents: Document[] = [];
+  const read = new Map<string, Document | undefined>();
+  let complete = true;
+
+  const fail = (place: Written | undefined, error: unknown): undefined => {
+    complete = false;
+    return mistakes.caught(place, error);
+  };
+
+  const add = async (document: Document): Promise<void> => {
+    if (!isAgentProbe(document) && !hasOutline(document, mistakes)) complete = false;
+    const include = at(document, "include");
+    for (const item of [include, ...itemsOf(include)]) {
+      if (typeof item.value === "string") await follow(item.value, item, document);
+    }
+    documents.push(document);
+  };
+
+  const follow = async (path: string, place?: Written, includer?: Document): Promise<void> => {
+    const files = mistakes.attempt(place, () => suiteFilesAt(path, includer?.source.folder ?? folder));
+    if (!files) complete = false;
+    for (const file of files ?? []) {
+      const real = realpathSync(file);
+      const known = read.get(real);
+      if (known && includer && !lineageOf(includer).includes(known)) known.includer ??= includer;
+      if (read.has(real)) continue;
+      const written = await readFile(file, nameOf(file, folder), mistakes).catch((error) => fail(undefined, error));
+      const document = written && { ...written, includer };
+      read.set(real, document);
+      if (document) await add(document);
+      else complete = false;
+    }
+  };
+
+  for (const path of paths.length > 0 || inline ? paths : [usualSuite(folder)]) await follow(path);
+  if (inline) await add({ ...bounded(fromCode(inline, "suite", folder)), includer: undefined });
+  if (documents.some(isAgentProbe)) {
+    const converted = (await import("../agentprobe/suite.ts")).convertAgentProbe(documents, reading);
+    // In place, since other documents point to them.
+    for (const [document, written] of converted)
+      if (!written || !hasOutline(Object.assign(document, written), mistakes)) complete = false;
+  }
+  const files = [...read].flatMap(([real, document]) => document?.files ?? real);
+  return { documents, files, complete };
+}
+
+function hasOutline(document: Written, mistakes: Mistakes): boolean {
+  const keys = fieldsOf(document).filter(([key]) => !key.startsWith("x-"));
+  const value = keys.length > 0 ? Object.fromEntries(keys.map(([key, field]) => [key, field.value])) : document.value;
+  return mistakes.parse(fileOutline, { ...document, value }) !== undefined;
+}
+
+async function readFile(
+  path: string,
+  name: string,
+  mistakes: Mistakes,
+): Promise<Omit<Document, "includer"> | undefined> {
+  if (statSync(path).isDirectory()) return (await import("../moltnet/folder.ts")).readMoltNet(path, name, mistakes);
+  if (!/\.[cm]?[jt]s$/.test(path)) {
+    return bounded(parseYaml(readText(path, name, MOST_MEGABYTES), name, dirname(path), mistakes));
+  }
+  const suite = await (await importModule(path)).default;
+  if (suite === undefined)
+    throw new UsageError(`${name}: it exports no suite. Add "export default defineSuite({ … })".`);
+  return bounded(fromCode(suite, name, dirname(path)));
+}
+
+function fromCode(value: unknown, name: string, folder: string): Written {
+  return { value, path: [], source: { name, folder, lineOf: () => undefined } };
+}
+
+/** Refuses a value that holds itself, or whose aliases multiply a small file into a huge one. */
+function bounded(written: Written): Written {
+  const { name } = written.source;
+  let left = MOST_VALUES;
+  const weigh = (value: unknown, depth: number): void => {
+    left -= typeof value === "string" ? 1 + value.length / 64 : 1;
+    if (left < 0) throw new UsageError(`${name}: with its aliases spelt out, it passes the limit of 5 million values.`);
+    if (depth > DEEPEST) throw new UsageError(`${name}: it holds itself, or is nested over ${DEEPEST} levels deep.`);
+    if (typeof value === "object" && value !== null) for (const part of Object.values(value)) weigh(part, depth + 1);
+  };
+  weigh(written.value, 0);
+  return written;
+}

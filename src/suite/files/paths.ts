@@ -1,0 +1,101 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { UsageError } from "../../core/errors.ts";
+import { globPattern } from "../../core/glob.ts";
+import { statOf } from "../../core/stat.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { packageFile } from "../../system/package.ts";
+import { MOLTNET_FILES } from "./foreign.ts";
+
+const USUAL_NAMES = ["yaml", "yml", "ts", "mts", "js", "mjs"].map((extension) => `fairtrial.${extension}`);
+
+// Loading code runs it, so a folder gives up only the scripts that are named as suites.
+const SUITE_FILE = /\.ya?ml$|(^fairtrial|\.suite|\.eval)\.[cm]?[jt]s$/i;
+
+/** The suite that a folder has when no path is given. */
+export function usualSuite(folder: string): string {
+  const name = findUsualSuite(folder);
+  if (name) return name;
+  throw new UsageError(
+    `There is no fairtrial.yaml in ${folder}. Name a suite file, or start one with "fairtrial init".`,
+  );
+}
+
+export function findUsualSuite(folder: string): string | undefined {
+  return USUAL_NAMES.find((usual) => existsSync(join(folder, usual)));
+}
+
+/** The suite files that a path, folder, glob or `pack:NAME` stands for. A MoltNet scenario's folder counts as one. */
+export function suiteFilesAt(written: string, folder: string): string[] {
+  if (written.startsWith("pack:")) return [packFile(written.slice("pack:".length))];
+  const path = resolve(folder, written);
+  if (MOLTNET_FILES.includes(basename(path)) && isMoltNet(dirname(path))) return [dirname(path)];
+  if (existsSync(path) && !statSync(path).isDirectory()) return [path];
+  if (!existsSync(path) && !/[*?]/.test(written)) {
+    const near = didYouMean(basename(path), namesIn(dirname(path)));
+    throw new UsageError(`there is no file or folder "${written}".${near}`);
+  }
+  const files = existsSync(path) ? suiteFilesUnder(path) : matching(path);
+  if (files.length === 0) throw new UsageError(`"${written}" holds no suite file (*.yaml or *.suite.ts).`);
+  return files;
+}
+
+/** What to call a file in messages and reports. It is the same on every machine. */
+export function nameOf(path: string, folder: string): string {
+  const packs = packageFile("packs") + sep;
+  if (!path.startsWith(packs)) return slashed(relative(folder, path));
+  return `pack:${slashed(path.slice(packs.length)).replace(/\.yaml$/, "")}`;
+}
+
+/** Every file under a folder, in an order that does not depend on the machine. Links to folders are not followed. */
+export function filesUnder(folder: string, skip: (name: string) => boolean): string[] {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !skip(name))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) return filesUnder(path, skip);
+      return entry.isFile() || statOf(path)?.isFile() ? [path] : [];
+    });
+}
+
+export function slashed(path: string): string {
+  return path.replaceAll(sep, "/");
+}
+
+function suiteFilesUnder(folder: string): string[] {
+  // Whatever else a scenario's folder holds is input for the agent.
+  if (isMoltNet(folder)) return [folder, ...[findUsualSuite(folder) ?? []].flat().map((name) => join(folder, name))];
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith(".") && name !== "fixtures" && name !== "node_modules")
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) return suiteFilesUnder(path);
+      return SUITE_FILE.test(entry.name) && statOf(path)?.isFile() ? [path] : [];
+    });
+}
+
+/** A folder that has lost a file must be refused, not passed over. But two such names beside a suite are its data. */
+function isMoltNet(folder: string): boolean {
+  const names = namesIn(folder);
+  const found = MOLTNET_FILES.filter((name) => names.includes(name)).length;
+  return found > 2 || (found === 2 && !names.some((name) => SUITE_FILE.test(name)));
+}
+
+function matching(glob: string): string[] {
+  const root = dirname(`${glob.slice(0, glob.search(/[*?]/))}x`);
+  const wanted = globPattern(slashed(glob));
+  return namesIn(root).length > 0 ? suiteFilesUnder(root).filter((path) => wanted.test(slashed(path))) : [];
+}
+
+function packFile(name: string): string {
+  const packs = namesIn(packageFile("packs")).flatMap((file) => (file.endsWith(".yaml") ? [file.slice(0, -5)] : []));
+  if (packs.includes(name)) return packageFile("packs", `${name}.yaml`);
+  const listed = packs.length > 0 ? ` The packs are ${packs.join(", ")}.` : "";
+  throw new UsageError(`there is no pack "${name}".${didYouMean(name, packs) || listed}`);
+}
+
+function namesIn(folder: string): string[] {
+  return existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder).sort() : [];
+}

@@ -1,0 +1,68 @@
+import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml";
+import { UsageError } from "../../core/errors.ts";
+import type { Mistakes } from "../mistakes.ts";
+import type { Source, Written } from "../written.ts";
+import { type Layout, layoutOf, spotAt } from "./yaml-layout.ts";
+
+export const DEEPEST = 100;
+const OPTIONS = { schema: CORE_SCHEMA.withTags(mergeTag), maxDepth: DEEPEST, maxTotalMergeKeys: 2_000_000 };
+const UNQUOTED_TEMPLATE = 'YAML reads a value that starts with { as a map. Put the template in quotes: "{{ name }}".';
+
+/** Parses a suite file. Lines cost a second pass, so they are only worked out when a mistake asks for one. */
+export function parseYaml(text: string, name: string, folder: string, mistakes: Mistakes): Written {
+  let layout: Layout | undefined;
+  const laidOut = (): Layout => (layout ??= layoutOf(text));
+  const source: Source = {
+    name,
+    folder,
+    lineOf: (path) => spotAt(laidOut().root, path).line,
+    spellingOf: (path) => spotAt(laidOut().root, path).text,
+  };
+
+  const parse = (lenient: boolean): unknown[] => {
+    try {
+      return loadAll(text, { ...OPTIONS, json: lenient });
+    } catch (error) {
+      // The parser stops at the first of these two, and does not always say where it is.
+      if (!(error instanceof YAMLException && /duplicated|complex keys/.test(error.reason)))
+        throw malformed(error, text, name);
+      const { repeatedKeys, nestedKeys } = laidOut();
+      for (const { key, line, first } of repeatedKeys) {
+        mistakes.add(undefined, `${name}:${line}: the key "${key}" is already set on line ${first}. Keep one of them.`);
+      }
+      if (nestedKeys.length > 0)
+        throw new UsageError(nestedKeys.map((line) => `${name}:${line}: ${UNQUOTED_TEMPLATE}`).join("\n"));
+      if (lenient || repeatedKeys.length === 0) throw malformed(error, text, name);
+      return parse(true);
+    }
+  };
+
+  const [value, ...others] = parse(false).filter((document) => document !== null);
+  if (value === undefined) throw new UsageError(`${name}: the file is empty.`);
+  if (others.length > 0) throw new UsageError(`${name}: a suite file is one YAML document. Split it at each "---".`);
+  return { value, path: [], source };
+}
+
+const CURES: readonly [sign: RegExp, cure: string][] = [
+  [/(^\s*-|:|[[,])\s*\{[{%]/, UNQUOTED_TEMPLATE],
+  [/[[{][^"']*(\$\{|\{\{)/, "Inside [ ] or { }, put a value that holds ${…} or {{ … }} in quotes."],
+  [/^ *\t/, "Indent with spaces, not tabs."],
+  [/"[^"]*\\[^"\\nt]/, "Put text with backslashes, such as a pattern, in single quotes."],
+  [/^[\s-]*\w+: [^"'[{]*: /, 'Put text that holds ": " in quotes.'],
+];
+
+function malformed(error: unknown, text: string, name: string): unknown {
+  if (!(error instanceof YAMLException)) return error;
+  const index = error.mark?.line ?? 0;
+  if (error.reason.includes("maxDepth")) {
+    return new UsageError(`${name}:${index + 1}: it is nested over the limit of ${DEEPEST} levels deep.`);
+  }
+  const lines = text.split(/\r\n?|\n/, index + 1);
+  // The parser takes one for part of a word, and may only stumble a line later.
+  const pasted = lines.findIndex((line, at) => at >= index - 1 && /^ *(-|(- )?\w+:)?\u00a0/.test(line));
+  if (pasted >= 0)
+    return new UsageError(`${name}:${pasted + 1}: YAML needs a plain space where this line has a no-break space.`);
+  const line = lines[index]?.slice(0, 500) ?? "";
+  const cure = CURES.find(([sign]) => sign.test(line))?.[1];
+  return new UsageError(`${name}:${index + 1}: this is not valid YAML (${error.reason}).${cure ? ` ${cure}` : ""}`);
+}

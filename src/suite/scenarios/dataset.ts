@@ -1,0 +1,80 @@
+import { fingerprint } from "../../core/fingerprint.ts";
+import type { Variables } from "../../core/target.ts";
+import { asText, quote } from "../../core/text.ts";
+import { columnName, type Row, readTable, type Table, tableOf } from "../../system/table.ts";
+import { nameOf } from "../files/paths.ts";
+import type { Mistakes } from "../mistakes.ts";
+import { at, placeOf, type Written } from "../written.ts";
+import { idSchema } from "./schema.ts";
+
+const DIGEST_LENGTH = 10;
+
+/** The rows of a file, or of a list written in the suite. `used` are the variables that its scenario reads. */
+export async function readDataset(
+  dataset: string | readonly unknown[],
+  written: Written,
+  used: readonly string[],
+  folder: string,
+): Promise<Table> {
+  if (typeof dataset !== "string") {
+    const items = dataset.map((cells, line) => ({ line, cells }));
+    return tableOf(items, ({ line }) => placeOf(at(written, line)));
+  }
+  const table = await readTable(dataset, { name: nameOf(dataset, folder), wanted: ["id", ...used] });
+  return withSpellings(table, ["id", ...used]);
+}
+
+/** A template may spell a column in its own way: `{{ userName }}` and `{{ username }}` both read `UserName`. */
+function withSpellings(table: Table, used: readonly string[]): Table {
+  const aliases = [...new Set(used)].flatMap((name) => {
+    const column = table.columns.find((written) => columnName(written) === columnName(name));
+    return column === undefined || table.columns.includes(name) ? [] : [{ name, column }];
+  });
+  if (aliases.length === 0) return table;
+  const rows = table.rows.map(({ line, cells }) => {
+    const added = aliases.flatMap(({ name, column }) => (column in cells ? [[name, cells[column]]] : []));
+    return { line, cells: { ...cells, ...Object.fromEntries(added) } };
+  });
+  return { ...table, columns: [...table.columns, ...aliases.map(({ name }) => name)], rows };
+}
+
+/**
+ * A name for each row that holds when rows are added or moved: its `id`, or else a digest of its `inputs`. Editing
+ * what a row expects therefore keeps its name.
+ */
+export function rowNames(table: Table, inputs: readonly string[], mistakes: Mistakes): string[] {
+  if (table.columns.includes("id")) return declaredNames(table, mistakes);
+  const digest = (value: unknown): string => fingerprint(value).slice(0, DIGEST_LENGTH);
+  const columns = inputs.filter((name) => table.columns.includes(name));
+  const names = table.rows.map(({ cells }) => digest(pick(cells, columns)));
+  const uses = new Map<string, number>();
+  const use = (name: string): number => uses.set(name, (uses.get(name) ?? 0) + 1).get(name) ?? 1;
+  for (const name of names) use(name);
+  return names.map((name, index) => {
+    if (uses.get(name) === 1) return name;
+    // Rows with the same inputs differ in their other cells, or else can stand in for each other.
+    const whole = `${name}-${digest(table.rows[index]?.cells).slice(0, 6)}`;
+    const copy = use(whole);
+    return copy === 1 ? whole : `${whole}-${copy}`;
+  });
+}
+
+function declaredNames(table: Table, mistakes: Mistakes): string[] {
+  const first = new Map<string, Row>();
+  return table.rows.map((row) => {
+    const name = asText(row.cells.id ?? "").trim();
+    const earlier = first.get(name);
+    const refuse = (message: string): void => mistakes.add(undefined, `${table.placeOf(row)}: ${message}`);
+    if (name === "") refuse('this row has no "id". Give every row one, or none.');
+    else if (!idSchema.safeParse(name).success) refuse(`the id ${quote(name, 40)} must be one short line of text.`);
+    else if (earlier) refuse(`the id "${name}" is already used at ${table.placeOf(earlier)}.`);
+    else first.set(name, row);
+    return name;
+  });
+}
+
+export function pick(vars: Variables, names: readonly string[]): Variables {
+  const picked: Record<string, unknown> = {};
+  for (const name of names) if (Object.hasOwn(vars, name)) picked[name] = vars[name];
+  return picked;
+}

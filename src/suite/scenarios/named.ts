@@ -1,0 +1,35 @@
+import { isRecord } from "../../core/json.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import type { Mistakes } from "../mistakes.ts";
+import { at, fieldsOf, itemsOf, placeOf, type Written } from "../written.ts";
+
+/** What a suite declares once, under `rubrics` or `personas`, for scenarios to refer to by id. */
+export type Named = ReadonlyMap<string, Written>;
+
+type Kind = "rubric" | "persona";
+
+/** Those of every file, each without its `id`. */
+export function namedIn(documents: readonly Written[], kind: Kind, mistakes: Mistakes): Named {
+  const found = new Map<string, Written>();
+  for (const listed of documents.map((document) => at(document, `${kind}s`))) {
+    const items = itemsOf(listed).map((item): [unknown, Written] => [at(item, "id").value, withoutId(item)]);
+    for (const [id, entry] of [...items, ...fieldsOf(listed)]) {
+      const earlier = found.get(String(id));
+      if (typeof id !== "string") mistakes.add(entry, `a ${kind} in this list needs an "id" that is text.`);
+      else if (earlier) mistakes.add(entry, `the ${kind} id "${id}" is already used at ${placeOf(earlier)}.`);
+      else found.set(id, entry);
+    }
+  }
+  return found;
+}
+
+function withoutId(entry: Written): Written {
+  if (!isRecord(entry.value)) return entry;
+  const { id: _, ...value } = entry.value;
+  return { ...entry, value };
+}
+
+export function unknownName(kind: Kind, id: string, named: Named): string {
+  const advice = didYouMean(id, named.keys()) || ` Declare it under "${kind}s", or write it out here.`;
+  return `there is no ${kind} with the id ${JSON.stringify(id)}.${advice}`;
+}

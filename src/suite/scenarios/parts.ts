@@ -1,0 +1,118 @@
+import type { z } from "zod";
+import { messageOf } from "../../core/errors.ts";
+import { fingerprint } from "../../core/fingerprint.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import type { Variables } from "../../core/target.ts";
+import { isTemplate, renderValue, templatesIn, variablesOf } from "../../core/template.ts";
+import { digestOf } from "../files/digest.ts";
+import type { Mistakes } from "../mistakes.ts";
+import { leavesOf, stringsOf, type Written } from "../written.ts";
+
+/** A part of a scenario, such as one gate, that has been rendered and parsed. */
+export interface Filled<T> {
+  readonly data: T;
+  /** What stands for it in a fingerprint. */
+  readonly identity: unknown;
+}
+
+/** A part that is waiting for a row. `row` ends the message of any mistake. */
+export interface Part<T> {
+  readonly written: Written;
+  readonly uses: readonly Use[];
+  /** Undefined after a mistake, which is on record. */
+  fill(vars: Variables, row: () => string): Filled<T> | undefined;
+}
+
+/** A variable that a template reads. */
+export interface Use {
+  readonly name: string;
+  readonly required: boolean;
+  readonly place: Written;
+}
+
+/** Undefined when a template is malformed. */
+export function usesOf(written: Written, mistakes: Mistakes): Use[] | undefined {
+  const templates = stringsOf(written).filter(({ value }) => isTemplate(value));
+  const found = templates.map((place) =>
+    mistakes.attempt(place, () => {
+      const { required, optional } = variablesOf(place.value);
+      return [...required, ...optional].map((name) => ({ name, required: required.has(name), place }));
+    }),
+  );
+  return found.every((uses) => uses !== undefined) ? found.flat() : undefined;
+}
+
+export function unknownVariable(name: string, known: readonly string[], own: readonly string[]): string {
+  const listed = own.length > 0 ? ` The scenario has ${own.join(", ")}.` : ' Set it under "vars", or in a dataset.';
+  return `there is no variable "${name}".${didYouMean(name, known) || listed}`;
+}
+
+const TEXT_GATE = /\.(gates\.\d+|gate)\.(not_)?(contains\w*|equals)(\.\d+)?$/;
+
+/** `contains: 40.00` would look for "40", and so pass replies that it was meant to fail. */
+function refuseRespeltNumbers(written: Written, mistakes: Mistakes): void {
+  for (const leaf of leavesOf(written)) {
+    if (typeof leaf.value !== "number" || !TEXT_GATE.test(leaf.path.join("."))) continue;
+    const typed = leaf.source.spellingOf?.(leaf.path) ?? String(leaf.value);
+    if (typed !== String(leaf.value))
+      mistakes.add(leaf, `YAML reads ${typed} as the number ${leaf.value}. Put it in quotes.`);
+  }
+}
+
+/** Prepares the parts of a suite's scenarios. One without templates is parsed once, however many scenarios share it. */
+export class Parts {
+  readonly #mistakes: Mistakes;
+  readonly #digests = new Map<string, string>();
+  readonly #shared = new WeakMap<object, { schema: z.ZodType; folder: string; part: Part<unknown> }>();
+
+  constructor(mistakes: Mistakes) {
+    this.#mistakes = mistakes;
+  }
+
+  /** The files and folders that the parts name. */
+  get files(): string[] {
+    return [...this.#digests.keys()];
+  }
+
+  of<T>(schema: z.ZodType<T>, written: Written): Part<T> {
+    const { value, source } = written;
+    if (!(value instanceof Object)) return this.#prepare(schema, written);
+    const known = this.#shared.get(value);
+    if (known?.schema === schema && known.folder === source.folder) return known.part as Part<T>;
+    const part = this.#prepare(schema, written);
+    this.#shared.set(value, { schema, folder: source.folder, part });
+    return part;
+  }
+
+  /** Parses a value as it stands, with no rendering. */
+  parse<T>(schema: z.ZodType<T>, written: Written, row?: () => string): Filled<T> | undefined {
+    const parsed = this.#mistakes.parse(schema, written, row);
+    if (!parsed) return undefined;
+    return {
+      data: parsed.data,
+      identity: [written.value, ...parsed.files.map((file) => digestOf(file, this.#digests))],
+    };
+  }
+
+  #prepare<T>(schema: z.ZodType<T>, written: Written): Part<T> {
+    refuseRespeltNumbers(written, this.#mistakes);
+    if (templatesIn(written.value).length === 0) {
+      const parsed = this.parse(schema, written);
+      const filled = parsed && { data: parsed.data, identity: fingerprint(parsed.identity) };
+      return { written, uses: [], fill: () => filled };
+    }
+    const uses = usesOf(written, this.#mistakes);
+    return { written, uses: uses ?? [], fill: (vars, row) => uses && this.#fill(schema, written, vars, row) };
+  }
+
+  #fill<T>(schema: z.ZodType<T>, written: Written, vars: Variables, row: () => string): Filled<T> | undefined {
+    let value: unknown;
+    try {
+      value = renderValue(written.value, vars);
+    } catch (error) {
+      this.#mistakes.add(written, messageOf(error) + row());
+      return undefined;
+    }
+    return this.parse(schema, { value, source: written.source, path: written.path }, row);
+  }
+}

@@ -1,0 +1,214 @@
+import { fingerprint } from "../../core/fingerprint.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import { needsTarget, type Scenario } from "../../core/suite.ts";
+import type { Variables } from "../../core/target.ts";
+import type { Table } from "../../system/table.ts";
+import type { Document } from "../files/document.ts";
+import type { Mistakes } from "../mistakes.ts";
+import { at, itemsOf, placeOf } from "../written.ts";
+import { pick, readDataset, rowNames } from "./dataset.ts";
+import { defaultsFinder } from "./defaults.ts";
+import { BLOCKS, type Outline, outlineOf, type Reading, refuseUnknownDefaults, type Settings } from "./outline.ts";
+import { type Filled, type Part, type Use, unknownVariable } from "./parts.ts";
+import { personaSchema } from "./persona.ts";
+import { RowGate } from "./row-gate.ts";
+import { fixedShape } from "./schema.ts";
+import { SCRIPT_VARIABLES } from "./script.ts";
+
+/** A dataset that is wrong in one way is usually wrong on every row. */
+const MOST_FAULTY_ROWS = 5;
+
+export interface ScenarioReading extends Reading {
+  /** The current folder. */
+  readonly folder: string;
+  /** The variables that any declared target's templates read. */
+  readonly sent: readonly string[];
+  /** `--repeat`. */
+  readonly repeat: number | undefined;
+}
+
+/** One entry under `scenarios` and what it became: one scenario, or one for each row of its dataset. */
+export interface Entry {
+  readonly outline: Outline;
+  readonly scenarios: readonly Scenario[];
+  readonly dataset?: string | undefined;
+}
+
+export async function readScenarios(documents: readonly Document[], reading: ScenarioReading): Promise<Entry[]> {
+  const { mistakes, parts, rubrics } = reading;
+  const defaultsFor = defaultsFinder(documents, mistakes);
+  const entries: Entry[] = [];
+  for (const document of documents) {
+    refuseUnknownDefaults(at(document, "defaults"), mistakes);
+    const defaults = defaultsFor(document);
+    for (const written of itemsOf(at(document, "scenarios"))) {
+      const outline = outlineOf(written, defaults, reading);
+      if (outline) entries.push(await entryOf(outline, reading));
+    }
+  }
+  // A rubric or a persona that nothing uses yet is checked too.
+  const rubricSchema = BLOCKS.get("rubric");
+  if (rubricSchema) for (const rubric of rubrics.values()) parts.of(rubricSchema, rubric);
+  for (const persona of reading.personas.values()) mistakes.parse(personaSchema, persona);
+  refuseRepeatedIds(entries, mistakes);
+  return entries;
+}
+
+async function entryOf(outline: Outline, reading: ScenarioReading): Promise<Entry> {
+  const { mistakes } = reading;
+  const scripted = outline.script?.uses ?? [];
+  const { gates, scorers, tags, settings, workspace } = outline;
+  const checked = [...gates, ...scorers, ...tags, ...settings.values(), workspace].flatMap((part) => part?.uses ?? []);
+  const refuseUnknown = (own: readonly string[]): boolean =>
+    [
+      refuseUnknownNames(scripted, own, SCRIPT_VARIABLES, mistakes),
+      refuseUnknownNames(checked, own, [], mistakes),
+    ].includes(true);
+  const inputs = [...new Set([...scripted.map(({ name }) => name), ...reading.sent])];
+  if (!outline.dataset) {
+    if (refuseUnknown(Object.keys(outline.vars))) return { outline, scenarios: [] };
+    const scenario = scenarioOf(outline, { id: outline.id, vars: outline.vars, inputs, row: () => "" }, reading);
+    return { outline, scenarios: scenario ? [scenario] : [] };
+  }
+  const written = outline.dataset;
+  const dataset = mistakes.parse(fixedShape.dataset, written)?.data;
+  const used = [...inputs, ...checked.map(({ name }) => name)];
+  const table =
+    dataset &&
+    (await readDataset(dataset, written, used, reading.folder).catch((error) => mistakes.caught(undefined, error)));
+  if (table && table.rows.length === 0) mistakes.add(written, "this dataset has no rows.");
+  if (!table || table.rows.length === 0 || refuseUnknown([...Object.keys(outline.vars), ...table.columns]))
+    return { outline, scenarios: [] };
+  const scenarios = rowsOf(outline, table, inputs, reading);
+  return { outline, scenarios, dataset: typeof dataset === "string" ? dataset : undefined };
+}
+
+function refuseUnknownNames(
+  uses: readonly Use[],
+  own: readonly string[],
+  given: readonly string[],
+  mistakes: Mistakes,
+): boolean {
+  const unknown = uses.filter(({ name, required }) => required && !own.includes(name) && !given.includes(name));
+  for (const { name, place } of unknown) mistakes.add(place, unknownVariable(name, [...own, ...given], own));
+  return unknown.length > 0;
+}
+
+function rowsOf(outline: Outline, table: Table, inputs: readonly string[], reading: ScenarioReading): Scenario[] {
+  const { mistakes } = reading;
+  const scripted = outline.script?.uses ?? [];
+  const seeded = outline.workspace?.uses.filter(({ place }) => place.path.at(-1) !== "verify") ?? [];
+  const names = rowNames(
+    table,
+    [...scripted, ...seeded].map(({ name }) => name),
+    mistakes,
+  );
+  const needed = scripted.filter(({ name, required }) => required && table.columns.includes(name));
+  const hasVars = Object.keys(outline.vars).length > 0;
+  const before = mistakes.count;
+  const scenarios: Scenario[] = [];
+  for (const [index, found] of table.rows.entries()) {
+    const vars = hasVars ? { ...outline.vars, ...found.cells } : found.cells;
+    const row = (): string => ` (row at ${table.placeOf(found)})`;
+    for (const { name, place } of needed)
+      if (vars[name] === undefined) mistakes.add(place, `"${name}" has no value.${row()}`);
+    const scenario = scenarioOf(outline, { id: `${outline.id}/${names[index]}`, vars, inputs, row }, reading);
+    if (scenario) scenarios.push(scenario);
+    if (mistakes.count - before >= MOST_FAULTY_ROWS) break;
+  }
+  return scenarios;
+}
+
+interface Case {
+  readonly id: string;
+  readonly vars: Variables;
+  /** The names of the variables that can reach the target. */
+  readonly inputs: readonly string[];
+  /** Ends a message by saying which row it is about. */
+  row(): string;
+}
+
+const NONE: readonly never[] = [];
+const NO_SETTING: Scenario["setting"] = {};
+
+function scenarioOf(outline: Outline, one: Case, reading: ScenarioReading): Scenario | undefined {
+  const { id, vars, inputs, row } = one;
+  const gates = fillAll(outline.gates, one);
+  const scorers = fillAll(outline.scorers, one);
+  const tags = fillAll(outline.tags, one) ?? [];
+  const settings: Settings = {};
+  for (const [key, part] of outline.settings) Object.assign(settings, { [key]: part.fill(vars, row)?.data });
+  const workspace = outline.workspace?.fill(vars, row);
+  if (!gates || !scorers || (outline.workspace && !workspace)) return undefined;
+  const verify = workspace?.data.verify;
+  const { name, repeat = 1, require, timeout_seconds = 120, retries = 2 } = settings;
+  const expect = expectationOf(settings);
+  const scenario: Scenario = {
+    id,
+    name,
+    tags: tags.length === 0 ? NONE : [...new Set(tags.flatMap(({ data }) => data))],
+    file: outline.written.source.name,
+    vars,
+    sessions: outline.script?.sessions ?? NONE,
+    setting: outline.script?.setting ?? NO_SETTING,
+    workspace: workspace?.data,
+    gates: gates.map(({ data }, index) => {
+      const part = outline.gates[index];
+      return outline.dataset && part?.uses.length && !data.prepare ? new RowGate(data, part, vars) : data;
+    }),
+    scorers: scorers.length === 0 ? NONE : scorers.map(({ data }) => data),
+    repeat: reading.repeat ?? repeat,
+    require,
+    expect,
+    timeout_seconds,
+    retries,
+    fingerprints: {
+      input: fingerprint([outline.script?.identity, pick(vars, inputs), ...(workspace ? [workspace.identity] : [])]),
+      checks: fingerprint([
+        gates.map((gate) => gate.identity),
+        scorers.map((scorer) => [scorer.data.name, scorer.identity]),
+        expect,
+        ...(verify ? [verify.fingerprint] : []),
+      ]),
+    },
+  };
+  refuseImpossibleFailure(outline, scenario, reading.mistakes);
+  return needsTarget(scenario) ? scenario : { ...scenario, sessions: NONE };
+}
+
+/** Undefined when any part has a mistake. */
+function fillAll<T>(parts: readonly Part<T>[], { vars, row }: Case): Filled<T>[] | undefined {
+  const filled = parts.map((part) => part.fill(vars, row));
+  return filled.every((one) => one !== undefined) ? filled : undefined;
+}
+
+function expectationOf({ expect = "pass" }: Settings): Scenario["expect"] {
+  if (expect === "pass") return undefined;
+  return expect === "fail" ? { fail: true } : expect;
+}
+
+function refuseImpossibleFailure(outline: Outline, scenario: Scenario, mistakes: Mistakes): void {
+  const { expect, gates, scorers } = scenario;
+  // A scorer's metrics are only known once it has run.
+  if (typeof expect?.fail !== "string" || scorers.length > 0) return;
+  const names = gates.map(({ name }) => name);
+  const { fail } = expect;
+  if (names.some((name) => fail === name || fail.startsWith(`${name}.`))) return;
+  const advice = didYouMean(fail, names) || ` Its gates are ${[...new Set(names)].join(", ")}.`;
+  mistakes.add(
+    outline.settings.get("expect")?.written,
+    `"${outline.id}" has no gate named "${fail}", so it cannot fail in that way.${advice}`,
+  );
+}
+
+function refuseRepeatedIds(entries: readonly Entry[], mistakes: Mistakes): void {
+  const owners = new Map<string, Outline>();
+  for (const { outline, scenarios } of entries.filter(({ outline }) => outline.id !== "")) {
+    const ids = [outline.id, ...scenarios.map(({ id }) => id)];
+    const taken = ids.find((id) => owners.has(id));
+    const owner = owners.get(taken ?? "");
+    if (owner)
+      mistakes.add(at(outline.written, "id"), `the id "${taken}" is already used at ${placeOf(owner.written)}.`);
+    else for (const id of ids) owners.set(id, outline);
+  }
+}

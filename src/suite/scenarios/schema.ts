@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { localFile } from "../../core/files.ts";
+import { customScorerSchema } from "../../scorers/custom.ts";
+import { gateSchema } from "../../scorers/gates/index.ts";
+import { SCORERS } from "../../scorers/index.ts";
+import { conversationShape, scriptShape } from "./script-schema.ts";
+import { workspaceSchema } from "./workspace.ts";
+
+const LONGEST_TIMEOUT_SECONDS = 7 * 24 * 3600;
+export const MOST_REPEATS = 10_000;
+
+const words = z.string().regex(/\S/, "cannot be empty");
+const tag = z.union([words, z.number().transform(String)]);
+
+/** Settings that may be templates, so that each row of a dataset can have its own. */
+export const settingsShape = {
+  name: z.string().describe("A title for reports."),
+  repeat: z.int().min(1).max(MOST_REPEATS).describe("Trials on each target. 1 unless set."),
+  require: z.union([z.literal("all"), z.int().min(1)]).describe("Passing trials needed. Two in three unless set."),
+  expect: z
+    .union([z.enum(["pass", "fail"]), z.strictObject({ fail: words })])
+    .describe("fail: the trials must fail. { fail: NAME }: on that gate or metric."),
+  timeout_seconds: z.number().positive().max(LONGEST_TIMEOUT_SECONDS).describe("For one trial. 120 unless set."),
+  retries: z.int().min(0).max(100).describe("Fresh starts after a transient fault. 2 unless set."),
+};
+
+export const tagsSchema = z.union([z.array(tag), tag.transform((one) => [one])]);
+
+/** What is the same for every row. */
+export const fixedShape = {
+  description: z.string(),
+  vars: z.record(z.string(), z.unknown()).describe("Values for {{ }} templates."),
+  dataset: z
+    .union([localFile, z.array(z.record(z.string(), z.unknown())).min(1)])
+    .describe("A CSV, TSV, JSON or JSONL file, or a list of rows: one scenario a row."),
+};
+
+export const idSchema = z
+  .string()
+  .regex(/^[^\s\p{Cc}](\P{Cc}*[^\s\p{Cc}])?$/u, "must be one line of text, with no space at either end")
+  // An id is a key in the history, and a database would change half a character into another.
+  .regex(/^\P{Cs}*$/u, "has half of a character in it")
+  .max(200);
+
+type ScorerShape = {
+  [Key in keyof typeof SCORERS]: z.ZodType<unknown, z.input<(typeof SCORERS)[Key]["schema"]> | string>;
+};
+
+/** Every key of `defaults`. The loader parses them one at a time, since a template is rendered first. */
+export const defaultsSchema = z
+  .strictObject({
+    ...(Object.fromEntries(
+      Object.entries(SCORERS).map(([key, { schema }]) => [
+        key,
+        key === "rubric" ? z.union([z.string(), schema]) : schema,
+      ]),
+    ) as unknown as ScorerShape),
+    ...fixedShape,
+    ...scriptShape,
+    ...conversationShape,
+    ...settingsShape,
+    workspace: workspaceSchema.describe("A fresh folder for each trial."),
+    tags: tagsSchema,
+    gates: z.array(gateSchema).describe("Checks in code. One that fails spares the judge call."),
+    scorers: z.array(customScorerSchema).describe("Your own graded scorers."),
+  })
+  .partial();
+
+export const scenarioSchema = defaultsSchema.extend({ id: idSchema });

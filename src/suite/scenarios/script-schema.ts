@@ -1,0 +1,91 @@
+import { basename } from "node:path";
+import { z } from "zod";
+import { localFile } from "../../core/files.ts";
+import { gateSchema } from "../../scorers/gates/index.ts";
+import { personaSchema } from "./persona.ts";
+
+const UNIT_MS = { m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+const words = z.string().regex(/\S/, "cannot be empty");
+const turnCap = z.int().positive();
+
+const exactTurn = words.transform((content) => ({
+  role: "user" as const,
+  content,
+  use_exact_message: true,
+  attachments: [],
+}));
+
+const attachment = z
+  .union([
+    localFile.transform((path) => ({ path, name: undefined })),
+    z.strictObject({ path: localFile, name: words.optional() }),
+  ])
+  .transform(({ path, name = basename(path) }) => ({ path, name }));
+
+/** `gate` reads a checkpoint's gates. The loader leaves them for later, since they may hold a row's templates. */
+function shapeWith<Gate extends z.ZodType>(gate: Gate) {
+  const turn = z.union([
+    exactTurn,
+    z.discriminatedUnion("role", [
+      z.strictObject({
+        role: z.literal("user"),
+        content: words.optional(),
+        use_exact_message: z
+          .boolean()
+          .optional()
+          .describe("With a persona, content only guides the user, unless this is true."),
+        attachments: z.array(attachment).default([]),
+      }),
+      z.strictObject({ role: z.literal("inject"), content: words }),
+      z.strictObject({ role: z.literal("checkpoint"), gates: z.array(gate).min(1) }),
+    ]),
+  ]);
+  const turns = z.array(turn).min(1);
+  const session = z.strictObject({
+    id: words.optional(),
+    time_offset: z
+      .string()
+      .regex(/^\d{1,6}[mhd]$/, "must be a whole number and m, h or d, such as 90m, 48h or 7d")
+      .transform((offset) => Number.parseInt(offset, 10) * UNIT_MS[offset.at(-1) as keyof typeof UNIT_MS])
+      .optional(),
+    reset: z.enum(["none", "new", "fresh_agent"]).default("none"),
+    max_turns: turnCap.optional(),
+    turns,
+  });
+  return {
+    prompt: exactTurn.describe("Short for one exact user turn."),
+    turns: turns.describe("The user's messages, injected messages and checkpoints, in order."),
+    sessions: z.array(session).min(1).describe("Several conversations with one user, over simulated time."),
+  };
+}
+
+/** The ways to say what the target is sent. A scenario has one of them. */
+export const scriptShape = shapeWith(gateSchema);
+
+const { prompt, turns, sessions } = shapeWith(z.unknown());
+
+export type WrittenSession = z.output<typeof sessions>[number];
+
+/** Each way, read as a list of sessions. */
+export const SCRIPT_FORMS: Readonly<Record<keyof typeof scriptShape, z.ZodType<WrittenSession[]>>> = {
+  prompt: prompt.transform((turn) => [{ reset: "none" as const, turns: [turn] }]),
+  turns: turns.transform((list) => [{ reset: "none" as const, turns: list }]),
+  sessions,
+};
+
+/** What holds for the whole conversation. */
+export const conversationShape = {
+  persona: z
+    .union([z.string(), personaSchema])
+    .describe("Who a simulated user plays: an id under personas, or one written here."),
+  max_turns: turnCap.describe("User messages since the last reset. The conversation ends there, and is graded."),
+  base_date: z.iso.date("must be a date such as 2027-03-02").describe("The day that time_offset counts from."),
+  context: z
+    .strictObject({
+      system_prompt: z.string(),
+      user_name: z.string(),
+      injected_data: z.record(z.string(), z.unknown()).describe("More variables for templates."),
+    })
+    .partial(),
+};

@@ -1,0 +1,48 @@
+import { isRecord } from "../../core/json.ts";
+import { isTemplate } from "../../core/template.ts";
+import { fieldsOf, itemsOf, type Written } from "../written.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+export interface Expanded extends Written {
+  /** The places whose variable is not set. They keep their `${NAME}`. */
+  readonly unset: readonly { readonly place: Written; readonly message: string }[];
+  /** The values that came from the environment, and where each went. */
+  readonly inserted: readonly { readonly place: Written; readonly text: string }[];
+}
+
+const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)(?::([-?])([^}]*))?\}/g;
+const NUMERIC_SETTINGS = ["concurrency", "temperature", "top_p", "max_tokens", "seed"];
+
+/**
+ * Fills in `${NAME}`, `${NAME:-default}` and `${NAME:?message}`. An empty variable counts as unset, since that is
+ * how CI hands over a missing secret. In the strings listed in `templates`, what is filled in stays plain text.
+ */
+export function expand(written: Written, env: Environment, templates: readonly string[] = []): Expanded {
+  const unset: Expanded["unset"][number][] = [];
+  const inserted: Expanded["inserted"][number][] = [];
+
+  const fill = (place: Written, text: string, protect: boolean): string =>
+    text.replace(REFERENCE, (reference: string, escaped: string, name: string, operator?: string, rest = "") => {
+      if (escaped) return reference.slice(1);
+      const value = env[name];
+      if (value) inserted.push({ place, text: value });
+      if (value) return protect && isTemplate(value) ? `{% raw %}${value}{% endraw %}` : value;
+      if (operator === "-") return rest;
+      unset.push({ place, message: `${name} is not set. ${rest || "Set it in the environment or in .env."}` });
+      return reference;
+    });
+
+  const walk = (place: Written): unknown => {
+    const { value, path } = place;
+    if (Array.isArray(value)) return itemsOf(place).map(walk);
+    if (isRecord(value)) return Object.fromEntries(fieldsOf(place).map(([key, field]) => [key, walk(field)]));
+    if (typeof value !== "string") return value;
+    const filled = fill(place, value, false);
+    if (filled === value) return value;
+    if (NUMERIC_SETTINGS.includes(String(path.at(-1))) && /^-?\d+(\.\d+)?$/.test(filled)) return Number(filled);
+    return templates.includes(filled) ? fill(place, value, true) : filled;
+  };
+
+  return { source: written.source, path: written.path, value: walk(written), unset, inserted };
+}

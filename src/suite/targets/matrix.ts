@@ -1,0 +1,60 @@
+import { UsageError } from "../../core/errors.ts";
+import { fingerprint } from "../../core/fingerprint.ts";
+import { grouped } from "../../core/text.ts";
+import { fieldsOf, itemsOf, type Written } from "../written.ts";
+
+const MOST_CELLS = 1000;
+const LONGEST_LABEL = 24;
+
+/** One value of one of a matrix's keys. */
+export interface Choice {
+  readonly key: string;
+  /** Its part of the target's name. */
+  readonly label: string;
+  readonly written: Written;
+}
+
+/** The choices for each key of a matrix. The values of a key are a list, or a map from a label to each. */
+export function axesOf(matrix: Written): Choice[][] {
+  return fieldsOf(matrix).map(([key, axis]) => {
+    const named = fieldsOf(axis).map(([label, written]) => ({ key, label, written }));
+    const listed = itemsOf(axis).map((written) => ({ key, label: labelOf(key, written.value), written }));
+    const shared = (choice: Choice): boolean =>
+      listed.some((other) => other !== choice && other.label === choice.label);
+    const apart = (choice: Choice): Choice => ({ ...choice, label: `${choice.label}-${digest(choice.written.value)}` });
+    if (listed.length > MOST_CELLS) return listed;
+    return [...named, ...listed.map((choice) => (shared(choice) ? apart(choice) : choice))];
+  });
+}
+
+/** Every combination, with the first key changing slowest. With no keys, one empty combination. */
+export function cellsOf(axes: readonly Choice[][]): Choice[][] {
+  const size = axes.reduce((product, axis) => product * axis.length, 1);
+  if (size > MOST_CELLS) {
+    throw new UsageError(`this matrix makes ${grouped(size)} targets, and the limit is ${grouped(MOST_CELLS)}.`);
+  }
+  return axes.reduce<Choice[][]>((cells, axis) => cells.flatMap((cell) => axis.map((one) => [...cell, one])), [[]]);
+}
+
+/** Such as `sweep@openai/gpt-5-mini+be-brief`. It needs no quotes in a shell, and holds no comma. */
+export function cellName(target: string, cell: readonly Choice[]): string {
+  const labels = cell.map(({ label }) => label).join("+");
+  return target && labels ? `${target}@${labels}` : target || labels;
+}
+
+/** It comes from the value alone, so a target keeps its name when the list is reordered. */
+function labelOf(key: string, value: unknown): string {
+  if (key === "model" && typeof value === "string") return value.replace(/^\$\{(\w+).*\}$/, "$1");
+  if (typeof value === "number" || typeof value === "boolean") return `${key}=${value}`;
+  // A name is stored and printed, so it is never made from what may hold a credential.
+  const plain = typeof value === "string" && !/key|token|secret|password/i.test(key) && !value.includes("://");
+  const slug = plain ? (value.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []).join("-") : "";
+  if (slug === "") return `${key}-${digest(value)}`;
+  return slug.length <= LONGEST_LABEL
+    ? slug
+    : `${slug.slice(0, LONGEST_LABEL).replace(/-[^-]*$/, "")}-${digest(value)}`;
+}
+
+function digest(value: unknown): string {
+  return fingerprint(value).slice(0, 4);
+}

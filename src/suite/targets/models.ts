@@ -1,0 +1,36 @@
+import { canonicalJson } from "../../core/json.ts";
+import type { ModelSpec } from "../../core/model.ts";
+import type { Mistakes } from "../mistakes.ts";
+import { at, isSet, placeOf, type Written } from "../written.ts";
+import { type Environment, type Expanded, expand } from "./environment.ts";
+import { parseSettings, refuseUnknownModel } from "./read.ts";
+import { modelSettingSchema } from "./schema.ts";
+
+export interface ModelSetting {
+  /** Undefined after a mistake. */
+  readonly spec: ModelSpec | undefined;
+  readonly settings: Expanded;
+}
+
+/** The suite's one judge or simulator, whichever file declares it. */
+export function readModel(
+  key: "judge" | "simulator",
+  documents: readonly Written[],
+  env: Environment,
+  mistakes: Mistakes,
+): ModelSetting | undefined {
+  const [first, ...others] = documents.map((document) => at(document, key)).filter(isSet);
+  if (!first) return undefined;
+  for (const other of others.filter(({ value }) => canonicalJson(value) !== canonicalJson(first.value))) {
+    mistakes.add(other, `a suite has one ${key}, and ${placeOf(first)} declares another. Keep one of them.`);
+  }
+  return modelSetting(first, env, mistakes);
+}
+
+export function modelSetting(written: Written, env: Environment, mistakes: Mistakes): ModelSetting {
+  const value = typeof written.value === "string" ? { model: written.value } : written.value;
+  const settings = expand({ ...written, value }, env);
+  const spec = parseSettings<ModelSpec>(modelSettingSchema, undefined, settings, mistakes)?.data;
+  if (spec) refuseUnknownModel(spec, settings, mistakes);
+  return { spec, settings };
+}

@@ -1,0 +1,238 @@
+import type { z } from "zod";
+import { UsageError } from "../../core/errors.ts";
+import { fingerprint } from "../../core/fingerprint.ts";
+import { isRecord } from "../../core/json.ts";
+import { type ModelSpec, modelSchema } from "../../core/model.ts";
+import { didYouMean } from "../../core/suggest.ts";
+import type { TargetSpec } from "../../core/suite.ts";
+import type { Transport } from "../../core/target.ts";
+import { templatesIn, variablesOf } from "../../core/template.ts";
+import { checkModelName } from "../../models/model.ts";
+import { TRANSPORTS } from "../../targets/index.ts";
+import { ALL_EVIDENCE } from "../../targets/reply.ts";
+import { explain, unknownKey } from "../explain.ts";
+import type { Mistakes, Parsed } from "../mistakes.ts";
+import { pick } from "../scenarios/dataset.ts";
+import { type Use, usesOf } from "../scenarios/parts.ts";
+import { at, fieldsOf, isSet, placeOf, stringsOf, type Written } from "../written.ts";
+import { type Environment, type Expanded, expand } from "./environment.ts";
+import { axesOf, type Choice, cellName, cellsOf } from "./matrix.ts";
+import { commonSchema, matrixSchema } from "./schema.ts";
+
+const KINDS: ReadonlyMap<string, Transport<unknown>> = new Map(Object.entries(TRANSPORTS));
+const COMMON_KEYS = Object.keys(commonSchema.shape);
+
+export interface TargetReading {
+  readonly mistakes: Mistakes;
+  readonly env: Environment;
+  readonly folder: string;
+  /** `--model`. */
+  readonly models: readonly string[];
+}
+
+/** One target that can be selected: an entry under `targets`, or one cell of its matrix. */
+export interface Candidate {
+  /** The name of its entry. */
+  readonly entry: string;
+  readonly spec: TargetSpec;
+  readonly settings: Expanded;
+  /** The variables that its templates read. */
+  readonly uses: readonly Use[];
+  readonly files: readonly string[];
+  /** Why it cannot be crossed with `--model`. */
+  readonly refusal: string | undefined;
+}
+
+export interface Targets {
+  /** Also those that are too broken to be candidates. */
+  readonly entries: ReadonlyMap<string, Written>;
+  readonly candidates: readonly Candidate[];
+  /** The variables that any of them may read. It depends on neither the selection nor the environment. */
+  readonly sent: readonly string[];
+}
+
+export function readTargets(documents: readonly Written[], reading: TargetReading): Targets {
+  const { mistakes, models, folder } = reading;
+  const entries = new Map<string, Written>();
+  for (const [name, entry] of documents.flatMap((document) => fieldsOf(at(document, "targets")))) {
+    const earlier = entries.get(name);
+    if (earlier) mistakes.add(entry, `the target "${name}" is already declared at ${placeOf(earlier)}.`);
+    else if (!/^[^,\p{Cc}]+$/u.test(name)) mistakes.add(entry, "a target's name must be one line with no comma.");
+    else entries.set(name, entry);
+  }
+  const flag: Written = { value: {}, path: [], source: { name: "--model", folder, lineOf: () => undefined } };
+  const chosen = [...new Set(models)].map((value) => ({ key: "model", label: value, written: { ...flag, value } }));
+  const declared = entries.size === 0 && chosen.length > 0 ? new Map([["", flag]]) : entries;
+  const candidates = [...declared].flatMap(([name, entry]) => candidatesOf(name, entry, chosen, reading));
+  const names = new Set<string>();
+  for (const { spec, settings } of candidates) {
+    if (names.has(spec.name)) mistakes.add(settings, `the target "${spec.name}" comes up twice. Remove one.`);
+    names.add(spec.name);
+  }
+  return { entries, candidates, sent: [...entries.values()].flatMap(namesIn) };
+}
+
+function namesIn(entry: Written): string[] {
+  return templatesIn(entry.value).flatMap((template) => {
+    try {
+      const { required, optional } = variablesOf(template);
+      return [...required, ...optional];
+    } catch {
+      // Not every setting is a template. One that is, and is malformed, has been reported.
+      return [];
+    }
+  });
+}
+
+function candidatesOf(name: string, entry: Written, chosen: Choice[], reading: TargetReading): Candidate[] {
+  const { mistakes } = reading;
+  if (!isRecord(entry.value)) {
+    mistakes.add(entry, `the target "${name}" must be a map, such as { model: openai/gpt-5-mini }.`);
+    return [];
+  }
+  const matrix = at(entry, "matrix");
+  if (isSet(matrix) && !mistakes.parse(matrixSchema, matrix)) return [];
+  const own = axesOf(matrix);
+  for (const [key] of fieldsOf(matrix)) {
+    if (isSet(at(entry, key))) mistakes.add(at(entry, key), `"${key}" is also in this target's matrix. Keep one.`);
+  }
+  const axes = chosen.length > 0 ? [chosen, ...own.filter(([first]) => first?.key !== "model")] : own;
+  const cells = mistakes.attempt(matrix, () => cellsOf(axes)) ?? [];
+  return cells.flatMap((cell) => candidateOf(name, entry, cell, reading) ?? []);
+}
+
+function candidateOf(entry: string, declared: Written, cell: Choice[], reading: TargetReading): Candidate | undefined {
+  const { mistakes, env } = reading;
+  const kind = kindOf(declared, cell, mistakes);
+  const transport = KINDS.get(kind ?? "");
+  if (!kind || !transport) return undefined;
+  const ownKeys = Object.keys(transport.schema.shape);
+  const keys = [...new Set([...ownKeys, ...COMMON_KEYS])];
+  for (const [key, field] of fieldsOf(declared)) if (!keys.includes(key)) mistakes.add(field, unknownKey(key, keys));
+  const written = withCell(declared, cell, keys);
+  const settings = expand(written, env);
+  const common = parseSettings(commonSchema, COMMON_KEYS, settings, mistakes)?.data;
+  const plain = parseSettings(transport.schema, ownKeys, settings, mistakes);
+  if (!(common && plain) && settings.unset.length === 0) return undefined;
+  const templates = templatesIn([common?.system, plain && transport.templates(plain.data)]);
+  const guarded = expand(written, env, templates);
+  const own = plain && parseSettings(transport.schema, ownKeys, guarded, mistakes);
+  const rendered = stringsOf(settings).filter(({ value }) => templates.includes(value));
+  const uses = rendered.flatMap(({ path }) => usesOf(at(guarded, ...path.slice(written.path.length)), mistakes) ?? []);
+  const values = guarded.value as Record<string, unknown>;
+  const setting = {
+    folder: declared.source.folder,
+    model: common?.model,
+    system: common?.system && String(values.system),
+    price: common?.price,
+    vars: pick(
+      values,
+      cell.map(({ key }) => key),
+    ),
+  };
+  const spec: TargetSpec = {
+    ...setting,
+    name: cellName(entry, cell),
+    kind,
+    calls: kind === "model" ? modelOf(settings, mistakes) : undefined,
+    concurrency: common?.concurrency,
+    reports: own ? transport.reports(own.data) : ALL_EVIDENCE,
+    fingerprint: fingerprint({
+      ...Object(written.value),
+      api_key: undefined,
+      description: undefined,
+      concurrency: undefined,
+    }),
+    async start(environment) {
+      if (!own || settings.unset[0]) throw new UsageError(settings.unset[0]?.message);
+      return transport.start(own.data, { ...setting, env: environment });
+    },
+  };
+  const refusal = refuseIdleChoices(spec, written, cell, keys, mistakes);
+  return { entry, spec, settings, uses, files: own?.files ?? [], refusal };
+}
+
+/** `model` is the kind only when there is no other, since any target may name a model. */
+function kindOf(entry: Written, cell: readonly Choice[], mistakes: Mistakes): string | undefined {
+  const fields = fieldsOf(entry);
+  const keys = [...fields.map(([key]) => key), ...cell.map(({ key }) => key)];
+  const [kind, second] = [...KINDS.keys()].filter((key) => key !== "model" && keys.includes(key));
+  if (second) mistakes.add(at(entry, second), `a target has "${kind}" or "${second}", not both.`);
+  else if (kind ?? keys.includes("model")) return kind ?? "model";
+  else {
+    const known = [...KINDS.values()].flatMap(({ schema }) => Object.keys(schema.shape)).concat(COMMON_KEYS);
+    const stray = fields.find(([key]) => !known.includes(key) && didYouMean(key, KINDS.keys()));
+    const needed = `a target needs one of the keys ${[...KINDS.keys()].join(", ")}.`;
+    mistakes.add(stray?.[1] ?? entry, stray ? unknownKey(stray[0], [...KINDS.keys()]) : needed);
+  }
+  return undefined;
+}
+
+/** The entry with one cell's values in place of its matrix. A mistake in such a value is placed where it is written. */
+function withCell(entry: Written, cell: readonly Choice[], keys: readonly string[]): Written {
+  const chosen = cell.map(({ key, written }) => [key, written.value]);
+  const value = { ...pick(Object(entry.value), keys), matrix: undefined, ...Object.fromEntries(chosen) };
+  const lineOf: Written["source"]["lineOf"] = (path) => {
+    const [key, ...rest] = path.slice(entry.path.length);
+    const from = cell.find((choice) => choice.key === key)?.written;
+    return from?.source.lineOf([...from.path, ...rest]) ?? entry.source.lineOf(path);
+  };
+  return { value, path: entry.path, source: { ...entry.source, lineOf } };
+}
+
+/** Parses some of the settings. One whose variable is not set cannot be judged yet, so it is not complained of. */
+export function parseSettings<T>(
+  schema: z.ZodType<T>,
+  keys: readonly string[] | undefined,
+  settings: Expanded,
+  mistakes: Mistakes,
+): Parsed<T> | undefined {
+  const written = keys ? { ...settings, value: pick(Object(settings.value), keys) } : settings;
+  if (settings.unset.length === 0) return mistakes.parse(schema, written);
+  const unset = settings.unset.map(({ place }) => place.path.slice(settings.path.length).join("."));
+  const complaints = explain(schema, written);
+  for (const { path, message } of complaints) {
+    if (!unset.includes(path.join("."))) mistakes.add(at(written, ...path), message);
+  }
+  return complaints.length === 0 ? mistakes.parse(schema, written) : undefined;
+}
+
+function modelOf(settings: Expanded, mistakes: Mistakes): ModelSpec | undefined {
+  const model = modelSchema.safeParse(pick(Object(settings.value), Object.keys(modelSchema.shape))).data;
+  if (model) refuseUnknownModel(model, settings, mistakes);
+  return model;
+}
+
+export function refuseUnknownModel({ model }: ModelSpec, settings: Written, mistakes: Mistakes): void {
+  const fault = model.includes("${") ? undefined : checkModelName(model);
+  if (fault) mistakes.add(settings.path.length > 0 ? at(settings, "model") : settings, fault);
+}
+
+/** Cells that differ in something that never reaches the agent would be one target under several names. */
+function refuseIdleChoices(
+  { name, kind }: TargetSpec,
+  written: Written,
+  cell: readonly Choice[],
+  keys: readonly string[],
+  mistakes: Mistakes,
+): string | undefined {
+  const names = namesIn(written);
+  const handedModel =
+    ["model", "module", "python"].includes(kind) ||
+    at(written, "protocol").value === "jsonl" ||
+    stringsOf(written).some(({ value }) => value.includes("FAIRTRIAL_MODEL"));
+  const idle = cell.filter(({ key }) => !names.includes(key) && (key === "model" ? !handedModel : !keys.includes(key)));
+  const [target] = name.split("@");
+  let refusal: string | undefined;
+  for (const { key, written: value } of idle) {
+    const reason = `the target "${target}" never uses {{ ${key} }}, so`;
+    if (value.path.length === 0)
+      refusal = `${reason} --model would compare nothing. Use it, or pick others with --target.`;
+    else
+      mistakes.add(
+        at(written, "matrix", key),
+        `${reason} its matrix would compare nothing.${key === "model" ? "" : didYouMean(key, [...names, ...keys])}`,
+      );
+  }
+  return refusal;
+}
