@@ -151,6 +151,19 @@ describe.for(ENGINES)("on %s", (engine) => {
     expect(await store.judgements.get(named)).toBe(AWKWARD);
   });
 
+  test("a cached verdict stays while any run that was at work then is left", async (context) => {
+    const store = await open(engine, context);
+    const [first, between] = [await finishedRun(store, []), await finishedRun(store, [])];
+    const long = await store.runs.create("/", {}, PLAN);
+    const [inside, during] = [await finishedRun(store, []), await finishedRun(store, [])];
+    await store.pruner.delete([between, during]);
+    const kept = await Promise.all([first, between, inside, during].map(store.judgements.get));
+    expect(kept).toEqual([AWKWARD, undefined, AWKWARD, AWKWARD]);
+    await store.runs.finish({ ...long, finished_at: new Date().toISOString() }, {});
+    await store.pruner.delete([long.id]);
+    expect(await store.judgements.get(during)).toBeUndefined();
+  });
+
   test.for(ENGINES)("a run moves whole to %s, once", async (other, context) => {
     const [from, to] = [await open(engine, context), await open(other, context)];
     const id = await finishedRun(from, numbered(120));

@@ -63,15 +63,17 @@ export async function deleteRun(db: Database, id: string): Promise<void> {
   await new Promise(setImmediate);
 }
 
-/** A cached verdict goes once no run is left that could have paid for it. */
+/**
+ * A cached verdict goes once no run is left that could have paid for it. Runs and verdicts are put on one timeline,
+ * since testing each verdict against each run takes minutes on a long history.
+ */
 async function deleteOldJudgements(db: Database): Promise<void> {
-  const payers = db
-    .selectFrom("runs")
-    .select("id")
-    .where((run) => run("started_at", "<=", sql.ref<string>("judgements.stored_at")))
-    .where((run) => run("finished_at", "is", null).or("finished_at", ">=", sql.ref<string>("judgements.stored_at")));
-  await db
-    .deleteFrom("judgements")
-    .where(({ not, exists }) => not(exists(payers)))
-    .execute();
+  await sql`
+    with timeline as (
+      select null as key, started_at as moment, 0 as turn, coalesce(finished_at, '9999') as run_ends from runs
+      union all select key, stored_at, 1, null from judgements
+    ), covered as (
+      select key, moment, max(run_ends) over (order by moment, turn rows unbounded preceding) as until from timeline
+    )
+    delete from judgements where key in (select key from covered where until is null or until < moment)`.execute(db);
 }

@@ -32,7 +32,9 @@ export function openSqlite(file: string): Engine {
       }),
     isPassing: isBusy,
     async reclaim() {
-      await db.connection().execute(async () => database.exec("vacuum; pragma wal_checkpoint(truncate)"));
+      // By default, libsql would build its copy of the whole history in memory.
+      const shrink = "pragma temp_store = file; vacuum; pragma wal_checkpoint(truncate)";
+      await db.connection().execute(async () => database.exec(shrink));
     },
     async bytes() {
       const size = sql<{
