@@ -30,7 +30,7 @@ interface Race {
 }
 
 /** A peer is not run again once it has had this long for one workload. */
-const PEER_SECONDS = 10;
+const PEER_SECONDS = 5;
 
 const FLOOR: Tool = {
   name: "the floor",
