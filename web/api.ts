@@ -81,7 +81,7 @@ export function useOverview(run: string): UseQueryResult<Overview> {
 
 export function useRows({ run, totals }: Overview, query: RowFilter & Paging): UseQueryResult<Page<Row>> {
   return useQuery({
-    queryKey: ["rows", run.id, query, run.finished_at, totals.trials],
+    queryKey: ["rows", run.id, query, run.finished_at, totals],
     queryFn: (): Page<Row> | Promise<Page<Row>> =>
       snapshot
         ? selectRows(snapshot.grid, query, query)

@@ -1,6 +1,6 @@
 import type { Run } from "../src/core/run.ts";
 import { addSpend, type Bill, type Spend } from "../src/core/spend.ts";
-import { dollars, duration, percent } from "../src/core/text.ts";
+import { dollars, percent } from "../src/core/text.ts";
 import type { Figure } from "../src/core/views.ts";
 
 export type Format = (value: number) => string;
@@ -31,8 +31,13 @@ export function range({ low, high }: Pick<Figure, "low" | "high">, format: Forma
   return `${format(low)} to ${format(high)}`;
 }
 
+/** Nothing, when both ends would read alike. */
+export function intervalOf({ low, high }: Figure, format: Format): string {
+  return format(low) === format(high) ? "" : `95% interval ${range({ low, high }, format)}`;
+}
+
 export const decimal: Format = (value) => value.toFixed(2);
-export const points: Format = (share) => (share * 100).toFixed(1);
+export const points: Format = (value) => (value * 100).toFixed(1);
 
 export function signed(value: number, format: Format = points): string {
   const size = format(Math.abs(value));
@@ -49,14 +54,7 @@ export function totalCost({ spend }: { readonly spend: Bill }): string {
   return cost(Object.values(spend).reduce(addSpend));
 }
 
-/** The figures that come with an interval. */
-export const MEASURES = [
-  { key: "pass_rate", title: "Pass rate", format: (value: number): string => percent(value) },
-  { key: "cost_usd", title: "Cost a trial", format: dollars },
-  { key: "latency_ms", title: "Latency", format: duration },
-] as const;
-
 /** A share as a CSS length. */
-export function along(share: number): string {
-  return percent(Math.min(1, Math.max(0, share)), 2);
+export function along(value: number): string {
+  return percent(Math.min(1, Math.max(0, value)), 2);
 }

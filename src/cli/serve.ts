@@ -2,6 +2,7 @@ import { SEEDED_PRESETS } from "../run/seeded-presets.ts";
 import { refuseExposure } from "../server/guard.ts";
 import { listen } from "../server/server.ts";
 import { withStore } from "../store/store.ts";
+import { GIVEN_ENV } from "./dot-env.ts";
 import { print } from "./output.ts";
 
 interface ServeFlags {
@@ -17,7 +18,9 @@ export async function serve({ port, host, db }: ServeFlags): Promise<number> {
     const stopped = new Promise((resolve) =>
       process.on("SIGINT", resolve).on("SIGTERM", resolve).on("SIGHUP", resolve),
     );
-    const server = await listen({ store, folder: process.cwd(), db, host, port, token });
+    // A database URL may hold a password, which an argument would show to everyone on the machine.
+    const env = { ...GIVEN_ENV, FAIRTRIAL_DB: db || process.env.FAIRTRIAL_DB || "" };
+    const server = await listen({ store, folder: process.cwd(), env, host, port, token });
     for (const preset of SEEDED_PRESETS) await print(`Preset "${preset.name}": ${await store.presets.seed(preset)}`);
     await print(`Dashboard at ${server.url} (Ctrl-C stops it)`);
     await stopped;

@@ -48,6 +48,12 @@ export function percent(share: number, digits = 0): string {
   return `${(share * 100).toFixed(digits)}%`;
 }
 
+/** Rounding never turns a few failures into 100%, or a few passes into 0%. */
+export function share(value: number): string {
+  const whole = value < 1e-9 || value > 1 - 1e-9 || (value >= 0.005 && value < 0.995);
+  return whole ? percent(value) : percent(Math.min(0.999, Math.max(0.001, value)), 1);
+}
+
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;

@@ -79,6 +79,8 @@ export interface ComparedRow {
   /** From the first side to the last, in the value that was tested. */
   readonly difference: number;
   readonly broken: boolean;
+  /** What went wrong on the last side. */
+  readonly reason: string;
   readonly unpaired?: UnpairedCause;
 }
 
@@ -88,7 +90,8 @@ export interface CompareView {
   /** The target whose rows these are. */
   readonly target: string;
   readonly sides: readonly (RunEntry & { readonly target: string })[];
-  readonly counts: Readonly<Record<"worse" | "better" | "unpaired" | "same", number>>;
+  /** A `mixed` scenario ends as it began, and has another status on a side between. */
+  readonly counts: Readonly<Record<"worse" | "unpaired" | "better" | "mixed" | "same", number>>;
   readonly rows: Page<ComparedRow>;
 }
 

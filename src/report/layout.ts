@@ -36,6 +36,8 @@ function overviewOf(report: Report, statistics: Statistics, cells: readonly Cell
   const targets = plan.targets.map((target, column) => ({
     ...target,
     ...figuresOf(statistics.targets[column] as TargetStatistics, columns[column]?.results ?? []),
+    // A review has no pass mark: each pull request that was reviewed counts as passed.
+    ...(review && { pass_rate: null }),
     passed: results.filter((result, index) => index % width === column && result.status === "passed").length,
   }));
   const standings = STANDINGS.map((standing) => [standing, cells.filter((cell) => standsAs(cell, standing)).length]);
@@ -53,7 +55,7 @@ function overviewOf(report: Report, statistics: Statistics, cells: readonly Cell
     causes: causesOf(results),
     rankings: statistics.rankings,
     tags: [...new Set(plan.scenarios.flatMap(({ tags = [] }) => tags))].sort().slice(0, MOST_LISTED),
-    judged: plan.scenarios.some(({ judged }) => judged),
+    judged: !review && plan.scenarios.some(({ judged }) => judged),
     resumable: status !== "running" && status !== "planned" && (lacking || run.stop !== null || !run.finished_at),
     estimate: plan.estimate,
     comparison: comparison && abridged(comparison),

@@ -1,6 +1,6 @@
 import type { Report } from "../core/run.ts";
 import type { Measure, Ranking, Rate, Statistics, TargetStatistics } from "../core/statistics.ts";
-import { count, dollars, duration, grouped, percent } from "../core/text.ts";
+import { count, dollars, duration, grouped, share } from "../core/text.ts";
 import { named } from "../verdict/difference.ts";
 import { oneLine } from "./terminal.ts";
 
@@ -14,12 +14,6 @@ const MEASURES: Record<Measure, { readonly topic: string; readonly format: (valu
   cost_usd: { topic: "By cost", format: dollars },
   latency_ms: { topic: "By latency", format: duration },
 };
-
-/** Rounding never turns a few failures into 100%, or a few passes into 0%. */
-function share(value: number): string {
-  const whole = value < 1e-9 || value > 1 - 1e-9 || (value >= 0.005 && value < 0.995);
-  return whole ? percent(value) : percent(Math.min(0.999, Math.max(0.001, value)), 1);
-}
 
 function withInterval({ rate, low, high }: Rate, name = ""): string {
   return `${share(rate)} (${name}${share(low)} to ${share(high)})`;

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import type { Comparison, Side, TargetComparison } from "../core/comparison.ts";
+import type { Comparison, Side, TargetComparison, UnpairedCause } from "../core/comparison.ts";
 import { type Cell, type Grid, pageOf, unpack } from "../core/grid.ts";
 import type { Run } from "../core/run.ts";
 import type { ComparedRow, CompareView } from "../core/views.ts";
@@ -20,6 +20,8 @@ interface Choice {
   readonly target: string | undefined;
   readonly grid: Grid;
 }
+
+type Column = Choice & { readonly target: string };
 
 interface Table extends Omit<CompareView, "rows"> {
   readonly rows: readonly ComparedRow[];
@@ -87,38 +89,41 @@ function targetIn({ target, grid }: Choice, pair: TargetComparison, baseline: bo
   return names.find((name) => offered.includes(name)) ?? (offered.length === 1 ? offered[0] : undefined) ?? pair.target;
 }
 
-function rowsOf(
-  columns: readonly (Choice & { target: string })[],
-  pair: TargetComparison,
-): Pick<Table, "rows" | "counts"> {
-  const cells = new Map<string, (Cell | null)[]>();
+/** Each scenario's cell on every side, and its reason on the last. */
+function alignedRows(columns: readonly Column[]): Map<string, { cells: (Cell | null)[]; reason: string }> {
+  const rows = new Map<string, { cells: (Cell | null)[]; reason: string }>();
   for (const [side, { grid, target }] of columns.entries()) {
     const column = grid.targets.indexOf(target);
     for (const [row, scenario] of column < 0 ? [] : grid.scenarios.entries()) {
-      const own = cells.get(scenario) ?? columns.map(() => null);
-      own[side] = unpack(grid.cells, row * grid.targets.length + column);
-      cells.set(scenario, own);
+      const index = row * grid.targets.length + column;
+      const own = rows.get(scenario) ?? { cells: columns.map(() => null), reason: "" };
+      own.cells[side] = unpack(grid.cells, index);
+      if (side === columns.length - 1) own.reason = unpack(grid.reasons, index);
+      rows.set(scenario, own);
     }
   }
+  return rows;
+}
+
+function rowsOf(columns: readonly Column[], pair: TargetComparison): Pick<Table, "rows" | "counts"> {
+  const waiting = alignedRows(columns);
   const broken = new Set(pair.broken);
-  const take = ({ scenario, ...facts }: Pick<ComparedRow, "scenario"> & Partial<ComparedRow>): ComparedRow => {
-    const own = cells.get(scenario) ?? [];
-    cells.delete(scenario);
-    return {
-      scenario,
-      cells: own,
-      difference: facts.difference ?? 0,
-      broken: broken.has(scenario),
-      unpaired: facts.unpaired,
-    };
+  const take = (scenario: string, difference = 0, unpaired?: UnpairedCause): ComparedRow => {
+    const { cells = [], reason = "" } = waiting.get(scenario) ?? {};
+    waiting.delete(scenario);
+    return { scenario, cells, reason, difference, broken: broken.has(scenario), unpaired };
   };
-  const worse = pair.moved.filter(({ difference }) => difference < 0).map(take);
-  const better = pair.moved
-    .filter(({ difference }) => difference > 0)
-    .reverse()
-    .map(take);
-  const unpaired = pair.unpaired.map(({ scenario, cause }) => take({ scenario, unpaired: cause }));
-  const same = [...cells.keys()].map((scenario) => take({ scenario }));
-  const counts = { worse: worse.length, better: better.length, unpaired: unpaired.length, same: same.length };
-  return { rows: worse.concat(unpaired, better, same), counts };
+  const moved = pair.moved.map(({ scenario, difference }) => take(scenario, difference));
+  const unpaired = pair.unpaired.map(({ scenario, cause }) => take(scenario, 0, cause));
+  const rest = [...waiting.keys()].map((scenario) => take(scenario));
+  const isSteady = ({ cells }: ComparedRow): boolean => cells.every((cell) => cell?.status === cells[0]?.status);
+  const groups = {
+    worse: moved.filter(({ difference }) => difference < 0),
+    unpaired,
+    better: moved.filter(({ difference }) => difference > 0).reverse(),
+    mixed: rest.filter((row) => !isSteady(row)),
+    same: rest.filter(isSteady),
+  };
+  const counts = Object.fromEntries(Object.entries(groups).map(([name, rows]) => [name, rows.length]));
+  return { rows: Object.values(groups).flat(), counts: counts as Table["counts"] };
 }

@@ -23,7 +23,9 @@ export function labelRoutes(store: Store): Hono {
     const progress = { labelled: Math.min(done.size, queue.length), total: queue.length };
     if (!slot || !trial) return { ...progress, next: null };
     const criteria = trial.scores.flatMap(({ judge, metrics = {} }) => (judge ? Object.keys(metrics) : []));
-    return { ...progress, next: { ...slot, transcript: { events: trial.transcript.events }, criteria } };
+    // Facts name the model, and a label should not lean on that either.
+    const events = trial.transcript.events.filter(({ type }) => type !== "fact");
+    return { ...progress, next: { ...slot, transcript: { events, diff: trial.transcript.diff }, criteria } };
   }
 
   return new Hono()

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { Hono } from "hono";
 import { z } from "zod";
 import { nameSchema, offerOf, recipeSchema } from "../run/preset.ts";
@@ -6,7 +5,7 @@ import type { Store } from "../store/store.ts";
 import { findUsualSuite } from "../suite/files/paths.ts";
 import type { Launcher } from "./launcher.ts";
 import { bodyOf, findRun, refuse } from "./request.ts";
-import { refuseOutside, suitesIn } from "./suites.ts";
+import { refuseForeign, refuseOutside, suitesIn } from "./suites.ts";
 
 const listingSchema = z.strictObject({ paths: z.array(z.string().min(1)).min(1) });
 const startSchema = z.strictObject({ recipe: recipeSchema, label: nameSchema.optional() });
@@ -32,7 +31,7 @@ export function launchRoutes(store: Store, folder: string, commands: Launcher): 
     .post("/runs/:run/resume", async (context) => {
       const { maxCostUsd } = await bodyOf(context, resumeSchema);
       const run = await findRun(store, context.req.param("run"));
-      refuseOutside(run.settings.paths ?? [], folder, existsSync(run.folder) ? run.folder : folder);
+      refuseForeign(run, folder);
       return context.json({ id: await commands.resume(run.id, maxCostUsd) }, 202);
     })
     .post("/runs/:run/cancel", async (context) => {

@@ -1,7 +1,7 @@
 import { UsageError } from "../core/errors.ts";
 import type { Listing, Recipe } from "../core/preset.ts";
 import { packageFile } from "../system/package.ts";
-import { type Child, runProcess, startProcess } from "../system/process.ts";
+import { type Child, type Place, runProcess, startProcess } from "../system/process.ts";
 import { refuse } from "./request.ts";
 
 const LISTING_BYTES = 256_000_000;
@@ -23,10 +23,8 @@ export interface Launcher {
   stop(): Promise<void>;
 }
 
-export function launcher(folder: string, db: string | undefined): Launcher {
-  // A database URL may hold a password, which an argument would show to everyone on the machine.
-  const env = { ...process.env, FAIRTRIAL_DB: db ?? process.env.FAIRTRIAL_DB, FAIRTRIAL_TOKEN: "", NO_COLOR: "1" };
-  const place = { cwd: folder, env };
+export function launcher(folder: string, env: Place["env"]): Launcher {
+  const place = { cwd: folder, env: { ...env, FAIRTRIAL_TOKEN: "", NO_COLOR: "1" } };
   const command = (args: readonly string[]): string[] => [process.execPath, packageFile("dist", "cli.js"), ...args];
   const active = new Map<string, Promise<Child>>();
 

@@ -25,16 +25,16 @@ export interface ServerOptions {
   readonly store: Store;
   /** Only suites under it can be run. */
   readonly folder: string;
-  /** Which history the runs that it starts write to. */
-  readonly db: string | undefined;
+  /** For the runs that it starts. It must lead them to the same history. */
+  readonly env: NodeJS.ProcessEnv;
   readonly host: string;
   readonly port: number;
   readonly token: string | undefined;
 }
 
 export async function listen(options: ServerOptions): Promise<{ url: string; close(): Promise<void> }> {
-  const { host, port, folder, db } = options;
-  const commands = launcher(folder, db);
+  const { host, port, folder, env } = options;
+  const commands = launcher(folder, env);
   const server = createServer(getRequestListener(application(options, commands).fetch));
   try {
     await once(server.listen(port, host), "listening");

@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, realpathSync } from "node:fs";
-import { isAbsolute, relative, sep } from "node:path";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { isAbsolute, relative, resolve, sep } from "node:path";
 import { UsageError } from "../core/errors.ts";
+import type { Run } from "../core/run.ts";
 import { nameOf, suiteFilesAt, usualSuite } from "../suite/files/paths.ts";
 import { packageFile } from "../system/package.ts";
 import { refuse } from "./request.ts";
@@ -29,12 +30,29 @@ function candidatesIn(folder: string): string[] {
 /** A suite can name any command, so a request may only name packs, and files that really lie under `served`. */
 export function refuseOutside(paths: readonly string[], served: string, start = served): void {
   for (const path of paths.length > 0 ? paths : [usualSuite(start)]) {
-    if (path.startsWith("pack:") || suiteFilesAt(path, start).every((file) => isInside(file, served))) continue;
+    if (path.startsWith("pack:")) continue;
+    // The name is checked first, so that nothing elsewhere is searched or suggested.
+    if (isUnder(resolve(start, path), served) && suiteFilesAt(path, start).every((file) => isInside(file, served)))
+      continue;
     refuse(403, `"${path}" is outside the folder that this dashboard serves. Run it from the command line.`);
   }
 }
 
+/** A stored run may come from another project, or another machine, that shares this history. */
+export function refuseForeign({ id, folder, settings }: Run, served: string): void {
+  // A review's settings can hold a command themselves, with no suite to vouch for it.
+  if (settings.review && !(existsSync(folder) && isInside(folder, served))) {
+    refuse(403, `Run ${id} began outside the folder that this dashboard serves. Resume it from the command line.`);
+  }
+  if (settings.review && !settings.paths) return;
+  refuseOutside(settings.paths ?? [], served, existsSync(folder) ? folder : served);
+}
+
 function isInside(file: string, folder: string): boolean {
-  const way = relative(realpathSync(folder), realpathSync(file));
+  return isUnder(realpathSync(file), realpathSync(folder));
+}
+
+function isUnder(path: string, folder: string): boolean {
+  const way = relative(folder, path);
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }

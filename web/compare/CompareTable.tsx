@@ -33,7 +33,7 @@ export function CompareTable({ view: { sides, rows, counts } }: { readonly view:
         </th>
       ))}
       <th className="number">Points</th>
-      <th>Note</th>
+      <th>Why</th>
     </>
   );
   return (
@@ -72,14 +72,14 @@ export function CompareTable({ view: { sides, rows, counts } }: { readonly view:
   );
 }
 
-function Movement({ difference, broken, unpaired }: Omit<ComparedRow, "scenario" | "cells">): ReactNode {
+function Movement({ difference, broken, unpaired, reason }: Omit<ComparedRow, "scenario" | "cells">): ReactNode {
   const tone = difference < 0 ? "bad" : difference > 0 ? "good" : "quiet";
   return (
     <>
       <td className={`number toned ${tone}`}>{difference === 0 ? NOTHING : signed(difference)}</td>
-      <td className="fill muted">
-        {broken && <Status of="regressed">broken</Status>}
-        {unpaired && `not paired: ${unpaired.replace("_", " ")}`}
+      <td className="fill muted" title={reason}>
+        {broken && <Status of="regressed">broken</Status>}{" "}
+        {unpaired ? `not paired: ${unpaired.replace("_", " ")}` : reason}
       </td>
     </>
   );

@@ -3,7 +3,7 @@ import type { Change, TargetComparison } from "../../src/core/comparison.ts";
 import { count, dollars, duration, grouped, percent } from "../../src/core/text.ts";
 import { along, decimal, type Format, points, range, signed } from "../format.ts";
 import { Facts } from "../parts/Heading.tsx";
-import { Status } from "../parts/Status.tsx";
+import { Status, toneOf } from "../parts/Status.tsx";
 import { type Tile, Tiles } from "../parts/Tiles.tsx";
 
 /** One target against its baseline: the verdict, the difference with its interval, and what else moved. */
@@ -37,7 +37,7 @@ export function Difference({ target }: { readonly target: TargetComparison }): R
           <p>{reason}</p>
           <Facts facts={facts} />
         </div>
-        {value && <Spread value={value} interval={target.interval} />}
+        {value && <Spread value={value} interval={target.interval} verdict={verdict} />}
       </div>
       {tiles.length > 0 && <Tiles tiles={tiles} />}
     </div>
@@ -46,23 +46,20 @@ export function Difference({ target }: { readonly target: TargetComparison }): R
 
 function tileOf(title: string, change: Change | null, format: Format, step = format): Tile[] {
   if (!change) return [];
-  return [
-    {
-      title,
-      value: format(change.candidate),
-      note: `${signed(change.difference, step)} from ${format(change.baseline)}`,
-    },
-  ];
+  const [before, after] = [format(change.baseline), format(change.candidate)];
+  const note = before === after ? "no change" : `${signed(change.difference, step)} from ${before}`;
+  return [{ title, value: after, note }];
 }
 
 function Spread({
   value: { difference },
   interval,
-}: Pick<TargetComparison, "interval"> & { readonly value: Change }): ReactNode {
+  verdict,
+}: Pick<TargetComparison, "interval" | "verdict"> & { readonly value: Change }): ReactNode {
   const { low = difference, high = difference } = interval ?? {};
   const span = 2.4 * Math.max(0.05, -low, high);
   return (
-    <figure className="spread">
+    <figure className={`spread ${toneOf(verdict)}`}>
       <figcaption>
         <b className="figure">{`${signed(difference)} points`}</b>
         {interval && (

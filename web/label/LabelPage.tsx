@@ -102,7 +102,7 @@ function Question({ run, next: { scenario, transcript, criteria }, label }: Ques
 function Calibrate({ run }: { readonly run: string }): ReactNode {
   return (
     <p className="muted">
-      To measure the judge against your labels, run <code>{`fairtrial calibrate ${run}`}</code>.
+      To measure the judge against your labels, run <code>{`fairtrial calibrate --run ${run}`}</code>.
     </p>
   );
 }

@@ -1,16 +1,16 @@
 import type { ReactNode } from "react";
-import { percent } from "../../src/core/text.ts";
+import { share } from "../../src/core/text.ts";
 import type { Figure } from "../../src/core/views.ts";
-import { along, NOTHING, range } from "../format.ts";
+import { along, intervalOf, NOTHING } from "../format.ts";
 
 /** A pass rate on a scale from 0 to 100%, with its interval as a band. */
 export function Interval({ figure }: { readonly figure: Figure | null }): ReactNode {
   if (!figure) return <span className="rate muted">{NOTHING}</span>;
   const { value, low, high } = figure;
-  const words = `95% interval ${range(figure, percent)}`;
+  const words = intervalOf(figure, share) || share(value);
   return (
     <span className="rate" title={words}>
-      <b>{percent(value)}</b>
+      <b>{share(value)}</b>
       <span className="scale" role="img" aria-label={words}>
         <i className="band" style={{ left: along(low), width: along(high - low) }} />
         <i className="point" style={{ left: along(value) }} />

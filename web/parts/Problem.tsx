@@ -6,7 +6,9 @@ export function Problem({ error }: { readonly error: { readonly message: string 
   return (
     <div className="notice warn" role="alert">
       <Icon name="alert" />
-      <p>{error.message}</p>
+      <p>
+        {error.message.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+      </p>
     </div>
   );
 }

@@ -24,6 +24,10 @@ const LOOKS: Readonly<Record<State, readonly [Tone, IconName]>> = {
   skipped: ["quiet", "dash"],
 };
 
+export function toneOf(state: State): Tone {
+  return LOOKS[state][0];
+}
+
 interface Props {
   readonly of: State;
   readonly large?: boolean;

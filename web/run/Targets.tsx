@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { Ranking } from "../../src/core/statistics.ts";
-import { dollars, duration, grouped, percent } from "../../src/core/text.ts";
-import type { Overview, TargetFigures } from "../../src/core/views.ts";
-import { decimal, MEASURES, range, shown } from "../format.ts";
+import { dollars, duration, grouped, share } from "../../src/core/text.ts";
+import type { Figure, Overview, TargetFigures } from "../../src/core/views.ts";
+import { decimal, type Format, intervalOf, shown } from "../format.ts";
 import { Interval } from "../parts/Interval.tsx";
 import { Section } from "../parts/Section.tsx";
 import { NumberCells, NumberHeads, Table } from "../parts/Table.tsx";
@@ -10,18 +10,21 @@ import { type Tile, Tiles } from "../parts/Tiles.tsx";
 import { CostPlot } from "./CostPlot.tsx";
 
 /** One target's figures, or several targets ranked. Fixtures have none, since they measure no target. */
-export function Targets({ overview: { targets, rankings } }: { readonly overview: Overview }): ReactNode {
+export function Targets({ overview: { targets, rankings, comparison } }: { readonly overview: Overview }): ReactNode {
   const [first] = targets;
   if (!first || !targets.some(({ pass_rate }) => pass_rate)) return null;
-  if (targets.length === 1) return <Tiles tiles={tilesOf(first)} />;
+  // A comparison has figures of its own.
+  if (targets.length === 1) return !comparison && <Tiles tiles={tilesOf(first)} />;
   const order = rankings.find(({ by }) => by === "score")?.targets ?? [];
   const place = ({ name }: TargetFigures): number => order.findIndex(({ target }) => target === name) + 1 || Infinity;
   const ranked = targets.toSorted((a, b) => place(a) - place(b) || 0);
+  const calibrated = targets.some(({ corrected_pass_rate }) => corrected_pass_rate);
   const head = (
     <>
       <th>Rank</th>
       <th>Target</th>
       <th>Pass rate</th>
+      {calibrated && <th>Corrected for the judge</th>}
       <NumberHeads titles={["Score", "Cost a trial", "Latency", "Flaky"]} />
     </>
   );
@@ -29,7 +32,7 @@ export function Targets({ overview: { targets, rankings } }: { readonly overview
     <Section title="Targets" aside={<span className="muted">Ranked by score. = marks a tie within noise.</span>}>
       <div className="targets">
         <Table head={head}>
-          {ranked.map(({ name, pass_rate, score, cost_usd, latency_ms, flaky }) => (
+          {ranked.map(({ name, pass_rate, corrected_pass_rate, score, cost_usd, latency_ms, flaky }) => (
             <tr key={name}>
               <td className="muted">{rankOf(name, order)}</td>
               <th scope="row" className="fill" title={name}>
@@ -38,6 +41,11 @@ export function Targets({ overview: { targets, rankings } }: { readonly overview
               <td>
                 <Interval figure={pass_rate} />
               </td>
+              {calibrated && (
+                <td>
+                  <Interval figure={corrected_pass_rate} />
+                </td>
+              )}
               <NumberCells
                 values={[
                   shown(score, decimal),
@@ -61,28 +69,24 @@ function rankOf(name: string, order: Ranking["targets"]): string {
 }
 
 function tilesOf(target: TargetFigures): Tile[] {
-  const { score, pass_k, flaky } = target;
-  const [rate, ...others] = MEASURES.map(({ key, title, format }): Tile => {
-    const figure = target[key];
-    return {
-      title,
-      value: shown(figure?.value, format),
-      note: figure ? `95% interval ${range(figure, format)}` : "not known",
-    };
+  const { score, pass_k, flaky, corrected_pass_rate: corrected } = target;
+  const tileOf = (title: string, figure: Figure | null, format: Format): Tile => ({
+    title,
+    value: shown(figure?.value, format),
+    note: figure ? intervalOf(figure, format) : "not known",
   });
-  const repeated = pass_k &&
-    pass_k.k > 1 && [
-      {
-        title: `Passes ${pass_k.k} of ${pass_k.k}`,
-        value: percent(pass_k.pass_hat_k),
-        note: `at least once: ${percent(pass_k.pass_at_k)}`,
-      },
-      { title: "Flaky scenarios", value: grouped(flaky), note: "both passed and failed" },
-    ];
+  const repeated = pass_k && pass_k.k > 1;
   return [
-    rate ?? [],
+    tileOf("Pass rate", target.pass_rate, share),
+    corrected && tileOf("Corrected for the judge", corrected, share),
     { title: "Mean score", value: shown(score, decimal), note: "from 0 to 1" },
-    repeated || [],
-    others,
-  ].flat();
+    repeated && {
+      title: `Passes ${pass_k.k} of ${pass_k.k}`,
+      value: share(pass_k.pass_hat_k),
+      note: `at least once: ${share(pass_k.pass_at_k)}`,
+    },
+    repeated && { title: "Flaky scenarios", value: grouped(flaky), note: "both passed and failed" },
+    tileOf("Cost a trial", target.cost_usd, dollars),
+    tileOf("Latency", target.latency_ms, duration),
+  ].flatMap((tile) => tile || []);
 }

@@ -73,14 +73,15 @@ const HEAD = (
     <th>Run</th>
     <th>Verdict</th>
     <th className="wide-only">Result</th>
-    <th>Target</th>
+    <th className="wide-only">Target</th>
     <th>Pass rate</th>
     <NumberHeads titles={["Trials", "Cost", "Started"]} />
   </>
 );
 
 function Cells({ entry: { run, status, headline, targets, totals } }: { readonly entry: RunEntry }): ReactNode {
-  const [best] = targets.toSorted((a, b) => (b.pass_rate?.value ?? 0) - (a.pass_rate?.value ?? 0));
+  // The weakest target is the one that explains the verdict.
+  const [weakest] = targets.toSorted((a, b) => (a.pass_rate?.value ?? 2) - (b.pass_rate?.value ?? 2));
   return (
     <>
       <th scope="row" className="name">
@@ -94,11 +95,13 @@ function Cells({ entry: { run, status, headline, targets, totals } }: { readonly
       <td className="fill muted wide-only" title={headline}>
         {headline}
       </td>
-      <td className="name muted" title={targets.map(({ name }) => name).join("\n")}>
-        {targets.length > 1 ? `best of ${count(targets.length, "target")}` : best?.name}
+      <td className="name muted wide-only" title={targets.map(({ name }) => name).join("\n")}>
+        {targets.length > 1
+          ? `${weakest?.pass_rate ? "lowest of " : ""}${count(targets.length, "target")}`
+          : weakest?.name}
       </td>
       <td>
-        <Interval figure={best?.pass_rate ?? null} />
+        <Interval figure={weakest?.pass_rate ?? null} />
       </td>
       <NumberCells values={[grouped(totals.trials), totalCost(totals), moment(run.started_at)]} />
     </>

@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from "react";
 import type { Figure, RunEntry } from "../../src/core/views.ts";
-import { along, type Format, moment, NOTHING, nameOf, range } from "../format.ts";
+import { along, type Format, intervalOf, moment, NOTHING, nameOf } from "../format.ts";
+import { Axis, roundedUp } from "../parts/Axis.tsx";
 import { href } from "../route.ts";
 
 interface Point extends Figure {
@@ -20,7 +21,7 @@ export function Trend({ title, format, points, top: fixed }: Props): ReactNode {
   const [hovered, setHovered] = useState<number>();
   const at = hovered ?? points.length - 1;
   const point = points[at];
-  const top = fixed ?? (Math.max(0, ...points.map(({ high }) => high)) || 1);
+  const top = fixed ?? roundedUp(Math.max(0, ...points.map(({ high }) => high)));
   const line = (key: keyof Figure): string[] =>
     points.map((one, index) => `${(index + 0.5) / points.length},${1 - one[key] / top}`);
   return (
@@ -31,7 +32,7 @@ export function Trend({ title, format, points, top: fixed }: Props): ReactNode {
       </figcaption>
       <p>
         <b className="figure">{point ? format(point.value) : NOTHING}</b>
-        <span className="muted">{point ? `95% interval ${range(point, format)}` : "not reported"}</span>
+        <span className="muted">{point ? intervalOf(point, format) : "not reported"}</span>
       </p>
       {point && (
         <div className="chart" onPointerLeave={() => setHovered(undefined)}>
@@ -39,8 +40,7 @@ export function Trend({ title, format, points, top: fixed }: Props): ReactNode {
             <polygon points={[...line("high"), ...line("low").reverse()].join(" ")} />
             <polyline points={line("value").join(" ")} />
           </svg>
-          <small className="axis-top">{format(top)}</small>
-          <small className="axis-bottom">0</small>
+          <Axis side="left" to={top} format={format} />
           {points.map(({ entry: { run }, value }, index) => (
             <a
               key={run.id}

@@ -1,10 +1,16 @@
 import type { ReactNode } from "react";
+import { dollars, duration, share } from "../../src/core/text.ts";
 import type { RunEntry } from "../../src/core/views.ts";
-import { MEASURES } from "../format.ts";
 import { Choice } from "../parts/Choice.tsx";
 import { Section } from "../parts/Section.tsx";
 import { amend, useRoute } from "../route.ts";
 import { Trend } from "./Trend.tsx";
+
+const MEASURES = [
+  { key: "pass_rate", title: "Pass rate", format: share },
+  { key: "cost_usd", title: "Cost a trial", format: dollars },
+  { key: "latency_ms", title: "Latency", format: duration },
+] as const;
 
 /** One target at a time, since a line through different agents would mean nothing. */
 export function Trends({ runs }: { readonly runs: readonly RunEntry[] }): ReactNode {

@@ -10,6 +10,7 @@ import {
 } from "../../src/core/transcript.ts";
 import { useKeys } from "../keys.ts";
 import { amend, useRoute } from "../route.ts";
+import { Diff } from "./Diff.tsx";
 import { Markdown } from "./Markdown.tsx";
 import { Payload, ToolCall } from "./ToolCall.tsx";
 
@@ -21,7 +22,7 @@ export function Conversation({ transcript }: { readonly transcript: Transcript }
     const wasted = new Set(scoreTrajectory(transcript).wasted.map(({ index }) => index));
     return new Map(toolUsesOf(transcript).map((use, index) => [use.call, { use, wasted: wasted.has(index) }]));
   }, [transcript]);
-  const { events, raw } = transcript;
+  const { events, raw, diff } = transcript;
   return (
     <div className="card conversation">
       {events.length === 0 && <p className="muted">Nothing was said in this trial.</p>}
@@ -29,6 +30,7 @@ export function Conversation({ transcript }: { readonly transcript: Transcript }
         const call = event.type === "tool_call" && calls.get(event);
         return call ? <ToolCall key={index} {...call} /> : <Event key={index} event={event} />;
       })}
+      {diff !== undefined && <Diff diff={diff} />}
       {raw !== undefined && (
         <details className="fold">
           <summary>Raw exchange</summary>

@@ -1,6 +1,7 @@
 import { memo, type ReactNode } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
+import { parseJson } from "../../src/core/json.ts";
 
 /** Parsing more than this could freeze the page. */
 const LONGEST = 20_000;
@@ -19,9 +20,10 @@ const COMPONENTS: Components = {
   input: ({ checked }) => (checked ? "☑" : "☐"),
 };
 
-/** HTML in the text stays text. */
+/** HTML in the text stays text, and JSON is not Markdown. */
 export const Markdown = memo(({ text }: { readonly text: string }): ReactNode => {
   if (text.length > LONGEST) return <p>{text}</p>;
+  if (/^\s*[[{]/.test(text) && parseJson(text) !== undefined) return <pre>{text}</pre>;
   return (
     <ReactMarkdown remarkPlugins={[remarkGfm]} components={COMPONENTS}>
       {text}

@@ -11,6 +11,8 @@ const SOURCES = {
   missing: "source: missing",
 };
 
+const RATE = /precision|recall|f1|rate|share/;
+
 /** Draws every Score: a gate, a rubric, or any other scorer's. */
 export function ScoreCard({ score }: { readonly score: Score }): ReactNode {
   const { scorer, passed, gate, threshold, source, judge, failure_mode, hard_failures = [] } = score;
@@ -42,27 +44,44 @@ export function ScoreCard({ score }: { readonly score: Score }): ReactNode {
   );
 }
 
-function Metrics({ score: { metrics = {}, weights, notes, hard_failures } }: { readonly score: Score }): ReactNode {
-  if (Object.keys(metrics).length === 0) return null;
+function Metrics({
+  score: { metrics = {}, weights = {}, notes = {}, hard_failures },
+}: {
+  readonly score: Score;
+}): ReactNode {
+  // A Score does not say which metrics are counts. An unweighted whole number is one, unless it is named as a rate.
+  const isCount = ([name, value]: [string, number]): boolean =>
+    !(name in weights || name in notes) && (value > 1 || (Number.isInteger(value) && !RATE.test(name)));
+  const shares = Object.entries(metrics).filter((metric) => !isCount(metric));
+  const counts = Object.entries(metrics).filter(isCount);
+  const classOf = (name: string): string => (hard_failures?.includes(name) ? "metric short" : "metric");
   return (
-    <div className="metrics">
-      {Object.entries(metrics).map(([name, value]) => {
-        const weight = weights?.[name];
-        // Beside weighted metrics, a whole number with no weight is a count and not a share.
-        const isCount = value > 1 || (Number.isInteger(value) && weights !== undefined && weight === undefined);
-        return (
-          <Fragment key={name}>
-            <span className={hard_failures?.includes(name) ? "metric short" : "metric"}>{name}</span>
-            {isCount ? <span /> : <Bar value={value} />}
-            <b>{isCount ? Number(value.toFixed(2)) : decimal(value)}</b>
-            <span className="muted" title="Weight">
-              {weight !== undefined && `×${weight}`}
-            </span>
-            {notes?.[name] && <p className="muted">{notes[name]}</p>}
-          </Fragment>
-        );
-      })}
-    </div>
+    <>
+      {shares.length > 0 && (
+        <div className="metrics">
+          {shares.map(([name, value]) => (
+            <Fragment key={name}>
+              <span className={classOf(name)}>{name}</span>
+              <Bar value={value} />
+              <b>{decimal(value)}</b>
+              <span className="muted" title="Weight">
+                {name in weights && `×${weights[name]}`}
+              </span>
+              {notes[name] && <p className="muted">{notes[name]}</p>}
+            </Fragment>
+          ))}
+        </div>
+      )}
+      {counts.length > 0 && (
+        <ul className="counts">
+          {counts.map(([name, value]) => (
+            <li key={name} className={classOf(name)}>
+              {name} <b>{Number(value.toFixed(2))}</b>
+            </li>
+          ))}
+        </ul>
+      )}
+    </>
   );
 }
 

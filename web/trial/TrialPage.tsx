@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { MARKS, type Row, tellingSlot } from "../../src/core/grid.ts";
-import type { Slot } from "../../src/core/trial.ts";
+import type { Slot, Trial } from "../../src/core/trial.ts";
 import type { Overview } from "../../src/core/views.ts";
 import { snapshot, useOverview, useRows, useTrial } from "../api.ts";
 import { nameOf } from "../format.ts";
@@ -51,12 +51,7 @@ function TrialOf({ overview, slot }: Props): ReactNode {
               <Steps overview={overview} slot={slot} row={row} marks={marks} />
             </Heading>
             {trial ? (
-              <div className="columns trial">
-                <Section title="Conversation" aside={<TextSwitch />}>
-                  <Conversation transcript={trial.transcript} />
-                </Section>
-                <Checks trial={trial} />
-              </div>
+              <Evidence trial={trial} />
             ) : (
               <Empty title={unsaved ? "This transcript did not fit in the report" : "This trial has not run"}>
                 {skip}
@@ -66,6 +61,25 @@ function TrialOf({ overview, slot }: Props): ReactNode {
         );
       }}
     </Loaded>
+  );
+}
+
+/** A trial that read only fixtures has no conversation. */
+function Evidence({ trial }: { readonly trial: Trial }): ReactNode {
+  const { transcript } = trial;
+  if (transcript.events.length === 0)
+    return (
+      <div className="alone">
+        <Checks trial={trial} />
+      </div>
+    );
+  return (
+    <div className="columns trial">
+      <Section title="Conversation" aside={<TextSwitch />}>
+        <Conversation transcript={transcript} />
+      </Section>
+      <Checks trial={trial} />
+    </div>
   );
 }
 
