@@ -69,6 +69,9 @@ async function expectWorkingCommand(app, fairtrial) {
   const stored = JSON.parse(await run(app.folder, fairtrial, "report", "--json"));
   expect(stored).toMatchObject({ status: "passed", totals: { passed: 6 } });
 
+  await run(app.folder, fairtrial, "report", "--html", "report.html");
+  expect(app.read("report.html")).toContain(stored.id);
+
   const [, address] = /\$schema=(.+)/.exec(app.read("fairtrial.yaml"));
   const schema = JSON.parse(readFileSync(new URL(address, pathToFileURL(app.path("fairtrial.yaml"))), "utf8"));
   expect(schema.properties).toHaveProperty("scenarios");

@@ -14,7 +14,10 @@ export const pagingSchema = z.strictObject({
   limit: integer.positive().max(200).default(50),
 });
 
-export const slotSchema = z.strictObject({ scenario: z.string(), target: z.string(), trial: integer.positive() });
+/** Postgres refuses a NUL, and no name holds one. */
+export const textSchema = z.string().refine((text) => !text.includes("\0"), "may not hold a NUL");
+
+export const slotSchema = z.strictObject({ scenario: textSchema, target: textSchema, trial: integer.positive() });
 
 export function refuse(status: ContentfulStatusCode, message: string): never {
   throw new HTTPException(status, { message });
@@ -34,7 +37,7 @@ function parsed<Value>(schema: z.ZodType<Value>, value: unknown): Value {
 }
 
 export function findRun(store: Store, reference: string): Promise<Run> {
-  return store.runs.find(reference).catch((error: unknown) => {
+  return store.runs.find(parsed(textSchema, reference)).catch((error: unknown) => {
     if (error instanceof UsageError) refuse(404, error.message);
     throw error;
   });

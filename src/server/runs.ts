@@ -9,11 +9,11 @@ import { storedStatistics } from "../run/calibration.ts";
 import { storedReport } from "../run/history.ts";
 import type { Store } from "../store/store.ts";
 import { entryOf, type Layouts } from "./layouts.ts";
-import { findRun, pagingSchema, queryOf, refuse, slotSchema } from "./request.ts";
+import { findRun, pagingSchema, queryOf, refuse, slotSchema, textSchema } from "./request.ts";
 
 const POLL_MS = 350;
 
-const text = z.string().optional();
+const text = textSchema.optional();
 const rowsSchema = pagingSchema.extend({
   status: z.enum(STANDINGS).optional(),
   target: text,

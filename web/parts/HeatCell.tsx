@@ -16,7 +16,8 @@ export function HeatCell({ cell, name, link }: Props): ReactNode {
   const { status, marks, successes, median, skip } = cell;
   const words = `${name}: ${status}, ${skip ?? `${successes} of ${marks.length} passed`}`;
   return (
-    <a className={`heat ${status}`} href={link(tellingTrial(cell))} aria-label={words} title={words}>
+    <a className={`heat ${status}`} href={link(tellingTrial(cell))} title={words}>
+      <span className="unseen">{words}</span>
       <span className="dots">
         {[...marks.slice(0, MOST_DOTS)].map((mark, index) => (
           <Dot key={index} mark={mark} />

@@ -14,7 +14,7 @@ export function CostPlot({ targets }: { readonly targets: readonly TargetFigures
   const dearest = points.at(-1)?.cost;
   if (points.length < 2 || !dearest) return null;
   const right = roundedUp(dearest);
-  const floor = Math.min(0.9, Math.floor(10 * Math.min(...points.map(({ low }) => low))) / 10);
+  const floor = Math.min(0.8, Math.floor(5 * Math.min(...points.map(({ low }) => low))) / 5);
   const up = (rate: number): number => (rate - floor) / (1 - floor);
   const frontier = points.filter((point, index) => points.slice(0, index).every(({ value }) => value < point.value));
   return (
