@@ -278,11 +278,11 @@ test("a judged matrix shows its plot and the judge's reasons, and is labelled bl
     ["f", 0],
     ["p", 1],
   ]) {
-    await words(page.locator(".facts")).toContain(`${labelled} of 4 labelled`);
+    await words(page.locator(".facts")).toContain(`${labelled} labelled`);
     expect(await page.locator("main").innerText()).not.toMatch(/Seen\.|Passed|Failed/);
     await page.keyboard.press(key);
   }
-  await words(page.locator(".facts")).toContain("2 of 4 labelled");
+  await words(page.locator(".facts")).toContain("2 labelled");
   await expectAccessible(page);
   expect((await get("/runs/latest/labels")).labelled).toBe(2);
 });

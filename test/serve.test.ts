@@ -47,8 +47,8 @@ describe.for(ENGINES)("on %s", (engine) => {
 
     expect(await get("/runs?limit=1&offset=1")).toMatchObject({ total: 2, items: [{ status: "passed" }] });
     expect((await get("/runs?search=%25")).total).toBe(1);
-    expect(JSON.stringify([await get("/runs"), run, await get("/runs/latest/rows")])).not.toContain("lookup_order");
-    expect(JSON.stringify(await get("/runs/latest/trial?scenario=s1&target=bot&trial=2"))).toContain("lookup_order");
+    expect(JSON.stringify([await get("/runs"), run, await get("/runs/latest/rows")])).not.toContain("get_order");
+    expect(JSON.stringify(await get("/runs/latest/trial?scenario=s1&target=bot&trial=2"))).toContain("get_order");
 
     expect(await call("GET", "/api/runs/nothing")).toMatchObject({ status: 404 });
     expect(await call("GET", "/api/runs/a%00b")).toMatchObject({ status: 400 });
@@ -129,8 +129,8 @@ describe.for(ENGINES)("on %s", (engine) => {
     const env = { FAIRTRIAL_DB: await fresh(engine, context) };
     const isGood = (words) => Number(/q(\d+)/.exec(words)[1]) % 2 === 0;
     const { app } = await judgedProject(
-      60,
-      () => "Fine.",
+      70,
+      ({ prompt }) => (Number(prompt.slice(1)) > 60 ? "bad" : "Fine."),
       ({ text }) => verdict(Number(isGood(text))),
     );
     await app.run(["run", "--repeat", "1"], { env });
@@ -142,9 +142,10 @@ describe.for(ENGINES)("on %s", (engine) => {
       const label = { scenario, target, trial, passed: isGood(transcript.events[0].text) };
       ({ next } = (await call("PUT", "/api/runs/latest/labels", label)).body);
     }
+    expect((await get("/runs/latest/labels")).labelled).toBe(60);
     expect((await get("/runs/latest")).targets[0].corrected_pass_rate).toBeNull();
     expect((await app.run(["calibrate"], { env })).code).toBe(0);
-    expect((await get("/runs/latest")).targets[0].corrected_pass_rate.value).toBeCloseTo(0.5);
+    expect((await get("/runs/latest")).targets[0].corrected_pass_rate.value).toBeCloseTo(30 / 70);
   });
 });
 

@@ -8,7 +8,7 @@ import { text } from "node:stream/consumers";
 import { packageFile } from "../../src/system/package.ts";
 
 export const CLI = packageFile("dist", "cli.js");
-const USAGE_PROBE = packageFile("bench", "support", "usage.cjs");
+export const USAGE_PROBE = packageFile("bench", "support", "usage.cjs");
 
 export interface Timing {
   /** Wall time of the whole process. */

@@ -98,7 +98,6 @@ export interface CompareView {
 /** It holds nothing of what the judge thought. */
 export interface Labelling {
   readonly labelled: number;
-  readonly total: number;
   readonly next: (Slot & { readonly transcript: Transcript; readonly criteria: string[] }) | null;
 }
 

@@ -1,14 +1,14 @@
 import { Hono } from "hono";
 import { z } from "zod";
-import type { Comparison, Side, TargetComparison, UnpairedCause } from "../core/comparison.ts";
+import type { Comparison, TargetComparison, UnpairedCause } from "../core/comparison.ts";
 import { type Cell, type Grid, pageOf, unpack } from "../core/grid.ts";
 import type { Run } from "../core/run.ts";
 import type { ComparedRow, CompareView } from "../core/views.ts";
 import { abridged } from "../report/layout.ts";
-import { runSide } from "../run/comparing/reference.ts";
+import { narrowed, runSide } from "../run/comparing/reference.ts";
 import type { Store } from "../store/store.ts";
 import { compareSides } from "../verdict/compare.ts";
-import { entryOf, type Layouts } from "./layouts.ts";
+import { entryOf, type Layouts, stateOf } from "./layouts.ts";
 import { memo } from "./memo.ts";
 import { findRun, pagingSchema, queryOf, refuse } from "./request.ts";
 
@@ -42,15 +42,11 @@ export function compareRoutes(store: Store, layouts: Layouts): Hono {
     return { run, target, grid };
   }
 
-  async function sideOf({ run, target }: Choice): Promise<Side> {
-    const side = await runSide(store, run, false);
-    if (target === undefined) return side;
-    return { ...side, name: `${side.name}:${target}`, rows: side.rows.filter((row) => row.target === target) };
-  }
-
   async function tableOf(choices: readonly Choice[], wanted: string | undefined): Promise<Table> {
     const [first, last] = [choices[0], choices.at(-1)] as [Choice, Choice];
-    const comparison = compareSides(await sideOf(first), await sideOf(last));
+    const baseline = await runSide(store, first.run, false);
+    const candidate = last.run.id === first.run.id ? baseline : await runSide(store, last.run, false);
+    const comparison = compareSides(narrowed(baseline, first.target ?? ""), narrowed(candidate, last.target ?? ""));
     const pair = pairOf(comparison, wanted);
     const columns = choices.map((choice) => ({ ...choice, target: targetIn(choice, pair, choice === first) }));
     const sides = columns.map(async ({ run, target }) => ({ ...entryOf(await layouts.overview(run)), target }));
@@ -69,7 +65,7 @@ export function compareRoutes(store: Store, layouts: Layouts): Hono {
       refuse(400, `Choose from 2 to ${MOST_SIDES} different runs to compare.`);
     }
     const choices = await Promise.all(references.map(choose));
-    const states = choices.map((choice) => [choice.run.id, choice.target, choice.run.finished_at ?? Date.now()]);
+    const states = choices.map((choice) => [stateOf(choice.run), choice.target]);
     const table = await tables(JSON.stringify([states, target]), () => tableOf(choices, target));
     const sought = search.trim().toLowerCase();
     const rows = sought ? table.rows.filter(({ scenario }) => scenario.toLowerCase().includes(sought)) : table.rows;

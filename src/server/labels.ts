@@ -1,31 +1,63 @@
+import { setImmediate as yieldToLoop } from "node:timers/promises";
 import { Hono } from "hono";
 import { z } from "zod";
+import { type Grid, MARKS, unpack } from "../core/grid.ts";
 import type { Run } from "../core/run.ts";
-import { type Slot, slotKey } from "../core/trial.ts";
+import { type Slot, slotKey, type Trial } from "../core/trial.ts";
 import type { Labelling } from "../core/views.ts";
 import { seededRandom, shuffled } from "../math/random.ts";
 import type { Store } from "../store/store.ts";
+import { type Layouts, stateOf } from "./layouts.ts";
 import { memo } from "./memo.ts";
 import { bodyOf, findRun, refuse, slotSchema } from "./request.ts";
 
-export function labelRoutes(store: Store): Hono {
-  const queues = memo<Slot[]>(4);
+interface Queue {
+  readonly slots: readonly Slot[];
+  /** Those found to have failed a gate before the judge saw them. */
+  readonly unjudged: Set<Slot>;
+}
 
-  /** In a fixed random order, so that the labels are a fair sample wherever one stops. */
-  const queueOf = ({ id, finished_at }: Run): Promise<Slot[]> =>
-    queues(id + (finished_at ?? Date.now()), async () => shuffled(await store.browse.judged(id), seededRandom(1)));
+/** The scored trials of judged scenarios, in a fixed random order, so that the labels are a fair sample wherever one stops. */
+function queueOf({ scenarios, targets, traits, cells }: Grid): Queue {
+  const slots: Slot[] = [];
+  scenarios.forEach((scenario, row) => {
+    if (!unpack(traits, row).judged) return;
+    targets.forEach((target, column) => {
+      const { marks } = unpack(cells, row * targets.length + column);
+      for (let at = 0; at < marks.length; at++) {
+        if (marks[at] === MARKS.success || marks[at] === MARKS.failure) slots.push({ scenario, target, trial: at + 1 });
+      }
+    });
+  });
+  return { slots: shuffled(slots, seededRandom(1)), unjudged: new Set() };
+}
+
+function questionOf({ scenario, target, trial, scores, transcript: { events, diff } }: Trial): Labelling["next"] {
+  const criteria = scores.flatMap(({ judge, metrics = {} }) => (judge ? Object.keys(metrics) : []));
+  // Facts name the model, and a label should not lean on that either.
+  return {
+    scenario,
+    target,
+    trial,
+    criteria,
+    transcript: { events: events.filter(({ type }) => type !== "fact"), diff },
+  };
+}
+
+export function labelRoutes(store: Store, layouts: Layouts): Hono {
+  const queues = memo<Queue>(4);
 
   async function labellingOf(run: Run): Promise<Labelling> {
     const done = new Set((await store.labels.list(run.id)).map(slotKey));
-    const queue = await queueOf(run);
-    const slot = queue.find((one) => !done.has(slotKey(one)));
-    const trial = slot && (await store.trials.get(run.id, slot));
-    const progress = { labelled: Math.min(done.size, queue.length), total: queue.length };
-    if (!slot || !trial) return { ...progress, next: null };
-    const criteria = trial.scores.flatMap(({ judge, metrics = {} }) => (judge ? Object.keys(metrics) : []));
-    // Facts name the model, and a label should not lean on that either.
-    const events = trial.transcript.events.filter(({ type }) => type !== "fact");
-    return { ...progress, next: { ...slot, transcript: { events, diff: trial.transcript.diff }, criteria } };
+    const { slots, unjudged } = await queues(stateOf(run), async () => queueOf(await layouts.grid(run)));
+    for (const slot of slots) {
+      if (unjudged.has(slot) || done.has(slotKey(slot))) continue;
+      const trial = await store.trials.get(run.id, slot);
+      if (trial?.scores.some(({ judge }) => judge)) return { labelled: done.size, next: questionOf(trial) };
+      unjudged.add(slot);
+      await yieldToLoop();
+    }
+    return { labelled: done.size, next: null };
   }
 
   return new Hono()

@@ -49,9 +49,14 @@ export function layoutCache(store: Store): Layouts {
     },
     async grid(run) {
       if (run.finished_at === null) return (await current(run)).grid;
-      return grids(run.id + run.finished_at, async () => (await store.overviews.grid(run)) ?? (await build(run)).grid);
+      return grids(stateOf(run), async () => (await store.overviews.grid(run)) ?? (await build(run)).grid);
     },
   };
+}
+
+/** A key for whatever is worked out from a run. One that has not finished never gives the same key twice. */
+export function stateOf({ id, finished_at }: Run): string {
+  return `${id} ${finished_at ?? performance.now()}`;
 }
 
 export function entryOf({ run, status, totals, headline, targets }: Overview): RunEntry {

@@ -67,7 +67,7 @@ function application({ store, folder, token }: ServerOptions, commands: Launcher
     .route("/api", runRoutes(store, layouts))
     .route("/api", compareRoutes(store, layouts))
     .route("/api", launchRoutes(store, folder, commands))
-    .route("/api", labelRoutes(store))
+    .route("/api", labelRoutes(store, layouts))
     .route("/api", presetRoutes(store, folder))
     .notFound((context) => context.json({ error: `There is nothing at ${context.req.path}.` }, 404))
     .onError((error, context) => {

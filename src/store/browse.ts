@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import type { Page, Paging } from "../core/grid.ts";
 import type { Run } from "../core/run.ts";
-import type { Slot } from "../core/trial.ts";
+
 import { toRun } from "./runs.ts";
 import type { Database } from "./schema.ts";
 
@@ -11,8 +11,6 @@ export interface BrowseStore {
   runs(search: string, paging: Paging): Promise<Page<Run>>;
   /** Whichever process owns the run sees this at its next heartbeat. */
   cancel(id: string): Promise<void>;
-  /** The trials that a judge graded. */
-  judged(runId: string): Promise<Slot[]>;
 }
 
 export function browseStore(db: Database): BrowseStore {
@@ -29,17 +27,5 @@ export function browseStore(db: Database): BrowseStore {
     async cancel(id) {
       await db.updateTable("runs").set({ cancelled: 1 }).where("id", "=", id).execute();
     },
-
-    // Quotes inside a JSON string are escaped, so no text of an agent's can match.
-    judged: (runId) =>
-      db
-        .selectFrom("evidence")
-        .select(["scenario", "target", "trial"])
-        .where("run_id", "=", runId)
-        .where("scores", "like", '%"judge":{%')
-        .orderBy("scenario")
-        .orderBy("target")
-        .orderBy("trial")
-        .execute(),
   };
 }

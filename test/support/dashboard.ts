@@ -16,7 +16,7 @@ export default async ({ message, scenario, signal }) => {
   while (scenario === "s8" && existsSync("hold")) await sleep(20, null, { signal });
   if (scenario === "s7" && existsSync("down")) throw new Error("The warehouse is down.");
   const broken = existsSync("bug") && scenario <= "s5";
-  const lookup = { name: "lookup_order", args: { id: scenario }, result: { state: "shipped" } };
+  const lookup = { name: "get_order", args: { id: scenario }, result: { state: "shipped" } };
   return { text: broken ? "Your parcel is lost." : \`**Shipped**: \${message}\`, tool_calls: [lookup, lookup] };
 };`;
 

@@ -37,7 +37,7 @@ export function LabelPage({ run }: { readonly run: string }): ReactNode {
   useKeys({ p: () => label(true), f: () => label(false), z: undo });
   return (
     <Loaded query={query}>
-      {({ labelled, total, next }) => (
+      {({ labelled, next }) => (
         <>
           <Heading
             title="Label trials"
@@ -45,11 +45,7 @@ export function LabelPage({ run }: { readonly run: string }): ReactNode {
               ["Runs", "#/"],
               [run, href(`/runs/${run}`)],
             ]}
-            facts={[
-              `${grouped(labelled)} of ${grouped(total)} labelled`,
-              "in random order",
-              "the judge's verdict is hidden",
-            ]}
+            facts={[`${grouped(labelled)} labelled`, "in random order", "the judge's verdict is hidden"]}
           >
             <button type="button" className="button" disabled={given.length === 0} onClick={undo}>
               Undo <kbd>z</kbd>
@@ -59,8 +55,8 @@ export function LabelPage({ run }: { readonly run: string }): ReactNode {
           {next ? (
             <Question run={run} next={next} label={label} />
           ) : (
-            <Empty title={total > 0 ? "Every judged trial has a label" : "No judge graded a trial of this run"}>
-              {total > 0 && <Calibrate run={run} />}
+            <Empty title={labelled > 0 ? "Every judged trial has a label" : "No judge graded a trial of this run"}>
+              {labelled > 0 && <Calibrate run={run} />}
             </Empty>
           )}
         </>

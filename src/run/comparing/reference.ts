@@ -91,7 +91,7 @@ async function fileSide(path: string, name: string): Promise<Side> {
   return { name, rows: rowsOf(plan, placed), adaptive: Boolean(saving), unfinished: Boolean(stop) || !finished_at };
 }
 
-function narrowed(side: Side, target: string): Side {
+export function narrowed(side: Side, target: string): Side {
   if (side.rows.length === 0) throw new UsageError(`There are no trials to compare in ${side.name}.`);
   if (target === "") return side;
   const rows = side.rows.filter((row) => row.target === target);

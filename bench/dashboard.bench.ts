@@ -1,0 +1,144 @@
+// Times the dashboard on histories that real runs wrote. Each page is the first of its kind that a new server is asked
+// for, so nothing is warm but the history's own file. CPU time and memory are the server's, over all the pages.
+import { equal, ok } from "node:assert/strict";
+import { fork, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+import type { Browser } from "playwright-core";
+import { grouped } from "../src/core/text.ts";
+import { packageFile } from "../src/system/package.ts";
+import { launchChromium, NO_CHROMIUM } from "../test/support/chromium.ts";
+import { NO_POSTGRES, startPostgres } from "../test/support/postgres.ts";
+import { CLI, folderWith, measure, node, type Row, type Timing, USAGE_PROBE } from "./support/harness.ts";
+
+interface Shape {
+  readonly runs: number;
+  /** Each has four trials: two targets, twice. */
+  readonly scenarios: number;
+}
+
+interface History {
+  readonly folder: string;
+  readonly db: string;
+}
+
+const SHAPES: readonly Shape[] = [
+  { runs: 2, scenarios: 25 },
+  { runs: 50, scenarios: 500 },
+  { runs: 1, scenarios: 25_000 },
+];
+
+/** Each with a test of its answer. */
+function pagesOf({ runs, scenarios }: Shape) {
+  const failing = Math.ceil(scenarios / 10);
+  return {
+    "/runs": ({ total }) => total === runs,
+    "/runs/latest": ({ totals }) => totals.trials === 4 * scenarios,
+    "/runs/latest/rows": ({ total }) => total === scenarios,
+    "/runs/latest/rows?status=failed&search=lost": ({ total }) => total === failing,
+    [`/runs/latest/rows?offset=${scenarios - 5}`]: ({ items }) => items.length === 5,
+    "/runs/latest/trial?scenario=order/7&target=b&trial=2": ({ trial }) => trial.status === "passed",
+    "/runs/latest/labels": ({ next }) => next !== null,
+    "/presets": (presets) => presets.length === 2,
+    "/suites": (suites) => suites.includes("fairtrial.yaml"),
+  };
+}
+
+const COMPARISON = "/compare?run=latest:a&run=latest:b";
+
+/** One scenario in ten fails its gate, and a mock model judges the rest. */
+async function record({ runs, scenarios }: Shape, db: string): Promise<History> {
+  const judge = fork(packageFile("bench", "support", "mock-model.mjs"), ["0"], { execArgv: [] });
+  const [port] = await once(judge, "message");
+  const rows = Array.from({ length: scenarios }, (_, n) => `${n},${n % 100},${n % 10 ? "has shipped" : "was lost"}`);
+  const folder = folderWith({
+    "cases.csv": ["id,order,expected", ...rows].join("\n"),
+    "agent.mjs": 'export default ({ message }) => "You asked: " + message + " It has shipped.";',
+    "fairtrial.yaml": `targets: { a: { module: agent.mjs }, b: { module: agent.mjs } }
+judge: { model: openai/judge, base_url: "http://127.0.0.1:${port}/v1", price: { input: 1, output: 2 } }
+scenarios:
+  - id: order
+    dataset: cases.csv
+    repeat: 2
+    prompt: Where is order {{ order }}?
+    gates: [{ contains: "{{ expected }}" }]
+    rubric: { criteria: [{ id: helpful, description: Gives the status of the order. }] }`,
+  });
+  try {
+    for (let run = 0; run < runs; run++) {
+      const { code, stderr } = await node([CLI, "run", "--concurrency", "64", "--db", db], folder);
+      equal(code, 1, stderr);
+    }
+    return { folder, db };
+  } finally {
+    judge.disconnect();
+  }
+}
+
+/** Gives `work` a new server, and takes the seconds that it returns. */
+async function served({ folder, db }: History, work: (url: string) => Promise<number>): Promise<Timing> {
+  const args = ["--require", USAGE_PROBE, CLI, "serve", "--port", "0", "--db", db];
+  const server = spawn(process.execPath, args, { cwd: folder, env: {}, stdio: ["ignore", "pipe", "inherit", "pipe"] });
+  const usage = text(server.stdio[3] as NodeJS.ReadableStream);
+  for await (const line of createInterface(server.stdout)) {
+    const url = /http:\S+/.exec(line)?.[0];
+    if (!url) continue;
+    await fetch(`${url}/healthz`);
+    const seconds = await work(url).finally(() => server.kill());
+    return { seconds, ...JSON.parse(await usage) };
+  }
+  throw new Error("The server did not start.");
+}
+
+async function timed(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1000;
+}
+
+async function slowestPage(url: string, pages: Record<string, (answer) => boolean>): Promise<number> {
+  let slowest = 0;
+  for (const [path, isRight] of Object.entries(pages)) {
+    const seconds = await timed(async () => ok(isRight(await (await fetch(`${url}/api${path}`)).json()), path));
+    slowest = Math.max(slowest, seconds);
+  }
+  return slowest;
+}
+
+/** From the address being entered to a row that can be clicked. */
+async function runView(url: string, browser: Browser): Promise<number> {
+  const page = await browser.newPage();
+  return timed(async () => {
+    await page.goto(`${url}/#/runs/latest`, { waitUntil: "commit" });
+    await page.waitForFunction(() => document.querySelector("[data-row]"));
+  }).finally(() => page.close());
+}
+
+async function* rowsOf(engine: string, shape: Shape, db: string, browser: Browser | undefined): AsyncGenerator<Row> {
+  const history = await record(shape, db);
+  async function row(what: string, ms: number, work: (url: string) => Promise<number>): Promise<Row> {
+    const timing = await measure(5, () => served(history, work));
+    const workload = `${engine}, ${shape.runs} × ${grouped(4 * shape.scenarios)} trials: ${what}`;
+    return { workload, timing, goal: { text: `${grouped(ms)} ms`, met: timing.seconds * 1000 < ms } };
+  }
+  yield row("slowest page", 100, (url) => slowestPage(url, pagesOf(shape)));
+  yield row("comparison", 100, (url) =>
+    slowestPage(url, { [COMPARISON]: ({ rows }) => rows.total === shape.scenarios }),
+  );
+  if (browser) yield row("a run's view", 1000, (url) => runView(url, browser));
+}
+
+export default async function* (): AsyncGenerator<Row> {
+  for (const reason of [NO_POSTGRES, NO_CHROMIUM]) if (reason) console.error(`Some rows are left out. ${reason}.`);
+  const browser = NO_CHROMIUM ? undefined : await launchChromium();
+  const postgres = NO_POSTGRES ? undefined : await startPostgres();
+  try {
+    for (const shape of SHAPES) {
+      yield* rowsOf("SQLite", shape, "history.db", browser);
+      if (postgres) yield* rowsOf("Postgres", shape, await postgres.database(), browser);
+    }
+  } finally {
+    await Promise.all([browser?.close(), postgres?.remove()]);
+  }
+}
