@@ -30,3 +30,4 @@ for (const [index, { title, args, code }] of steps.entries()) {
   }
 }
 console.log("\nThe bug was caught: that last command exited 1, which would stop a merge. See docs/regressions.md.");
+console.log(`To see what broke, and why: node ${local("dist/cli.js")} serve`);

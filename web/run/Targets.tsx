@@ -18,6 +18,7 @@ export function Targets({ overview: { targets, rankings, comparison } }: { reado
   const order = rankings.find(({ by }) => by === "score")?.targets ?? [];
   const place = ({ name }: TargetFigures): number => order.findIndex(({ target }) => target === name) + 1 || Infinity;
   const ranked = targets.toSorted((a, b) => place(a) - place(b) || 0);
+  const tied = new Set(order.map(({ rank }) => rank)).size < order.length;
   const calibrated = targets.some(({ corrected_pass_rate }) => corrected_pass_rate);
   const head = (
     <>
@@ -29,7 +30,10 @@ export function Targets({ overview: { targets, rankings, comparison } }: { reado
     </>
   );
   return (
-    <Section title="Targets" aside={<span className="muted">Ranked by score. = marks a tie within noise.</span>}>
+    <Section
+      title="Targets"
+      aside={<span className="muted">{`Ranked by score${tied ? "; = is a tie within noise" : ""}`}</span>}
+    >
       <div className="targets">
         <Table head={head}>
           {ranked.map(({ name, pass_rate, corrected_pass_rate, score, cost_usd, latency_ms, flaky }) => (
