@@ -12,9 +12,14 @@ export interface Declaration {
 
 export function declare(parent: Command, { name, description, examples, takes, load }: Declaration): void {
   takes(parent.command(name).description(description))
-    .addHelpText("after", `\nExamples:\n${examples.map((example) => `  fairtrial ${example}`).join("\n")}`)
+    .addHelpText("after", examplesText(examples))
+    .showHelpAfterError(examplesText(examples))
     .action(async (...input: unknown[]) => {
       const action = await load();
       process.exitCode = await action(...(input as never[]));
     });
+}
+
+export function examplesText(examples: readonly string[]): string {
+  return `\nExamples:\n${examples.map((example) => `  fairtrial ${example}`).join("\n")}`;
 }

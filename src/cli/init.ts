@@ -7,7 +7,6 @@ import { packageFile } from "../system/package.ts";
 
 const SUITE = "fairtrial.yaml";
 const AGENT = "agent.mjs";
-const PROJECT_SCHEMA = "./node_modules/fairtrial/schema.json";
 const IGNORED = [".fairtrial/", ".env"];
 
 /** Writes a starter suite that passes with no key. It never overwrites a file. */
@@ -50,7 +49,8 @@ function freeAgentName(folder: string): string {
 
 /** A project's own copy has the same address on every machine. */
 function schemaAddress(folder: string): string {
-  return existsSync(join(folder, PROJECT_SCHEMA)) ? PROJECT_SCHEMA : pathToFileURL(packageFile("schema.json")).href;
+  const places = ["./", "../", "../../"].map((up) => `${up}node_modules/fairtrial/schema.json`);
+  return places.find((place) => existsSync(join(folder, place))) ?? pathToFileURL(packageFile("schema.json")).href;
 }
 
 function ignoreHistoryAndKeys(gitignore: string): void {

@@ -9,7 +9,7 @@ import { SERVE_COMMANDS } from "./commands/serve.ts";
 import { SUITE_COMMANDS } from "./commands/suite.ts";
 import { TEAM_COMMANDS } from "./commands/team.ts";
 import { TRACE_COMMANDS } from "./commands/trace.ts";
-import { declare } from "./declare.ts";
+import { declare, examplesText } from "./declare.ts";
 
 const COMMANDS = [
   SUITE_COMMANDS,
@@ -41,6 +41,7 @@ export function program(): Command {
     .exitOverride();
   for (const declaration of COMMANDS.flat()) declare(root, declaration);
   const review = root.command("review").description("replay a code-review benchmark against a reviewer");
+  review.addHelpText("after", examplesText(REVIEW_COMMANDS.flatMap(({ examples }) => examples.slice(0, 1))));
   for (const declaration of REVIEW_COMMANDS) declare(review, declaration);
   return root;
 }

@@ -1,3 +1,4 @@
+import { PAYERS } from "../core/spend.ts";
 import { dollars, grouped } from "../core/text.ts";
 import { statusWord } from "../report/summary.ts";
 import { oneLine, table } from "../report/terminal.ts";
@@ -18,7 +19,7 @@ export async function runs(flags: HistoryFlags & { readonly limit: number }): Pr
       statusWord(status),
       `${grouped(passed)}/${grouped(passed + failed + error + skipped)}`,
       grouped(totals.trials),
-      dollars(totals.cost_usd),
+      PAYERS.some((payer) => totals.spend[payer].calls > 0) ? dollars(totals.cost_usd) : "-",
       oneLine(label ?? ""),
     ];
   });

@@ -1,6 +1,7 @@
 import { compile, type JSONPathQuery, type JSONValue } from "json-p3";
 import { z } from "zod";
 import { messageOf } from "./errors.ts";
+import { isRecord } from "./json.ts";
 import { timeLimited } from "./pattern.ts";
 import { quote } from "./text.ts";
 
@@ -41,6 +42,14 @@ export function queryThroughLists(path: string, value: unknown): unknown[] {
 /** Whether the path names one place, with no wildcard, slice, filter or descent. */
 export function isSingular(path: string): boolean {
   return queryOf(path).singularQuery();
+}
+
+/** The first few paths through a value's maps to something that `fits`, to offer when a path found nothing. */
+export function pathsTo(value: unknown, fits: (found: unknown) => boolean, path = "$", depth = 4): string[] {
+  if (path !== "$" && fits(value)) return [path];
+  if (!isRecord(value) || depth === 0) return [];
+  const fields = Object.entries(value).filter(([key]) => /^[a-z_]\w{0,40}$/i.test(key));
+  return fields.flatMap(([key, field]) => pathsTo(field, fits, `${path}.${key}`, depth - 1)).slice(0, 3);
 }
 
 function queryOf(path: string): JSONPathQuery {

@@ -86,10 +86,17 @@ const inlineScorerSchema: z.ZodType<Check, ScorerDefinition> = definitionSchema.
 );
 
 /** One entry of a scenario's `scorers`. */
-export const customScorerSchema = chosen([moduleScorerSchema, pythonScorerSchema, inlineScorerSchema], (entry) => {
-  if (isInline(entry)) return inlineScorerSchema;
-  return isRecord(entry) && "python" in entry ? pythonScorerSchema : moduleScorerSchema;
-});
+export const customScorerSchema = chosen(
+  [moduleScorerSchema, pythonScorerSchema, inlineScorerSchema],
+  (entry, context) => {
+    if (typeof entry === "string") {
+      context.addIssue({ code: "custom", message: `must be a map, such as { module: ${entry} }` });
+      return undefined;
+    }
+    if (isInline(entry)) return inlineScorerSchema;
+    return isRecord(entry) && "python" in entry ? pythonScorerSchema : moduleScorerSchema;
+  },
+);
 
 export function isInline(entry: unknown): boolean {
   return isRecord(entry) && typeof entry.score === "function";
@@ -201,11 +208,22 @@ async function callScorer(
     ]);
   } catch (error) {
     if (error instanceof Fault || signal.aborted) throw error;
-    throw new Fault("permanent", `The scorer "${name}" threw: ${messageOf(error)}`, { cause: error });
+    throw new Fault("permanent", `The scorer "${name}" threw: ${messageOf(error)}${cluesTo(error, config)}`, {
+      cause: error,
+    });
   } finally {
     clearTimeout(timer);
     context.signal.removeEventListener("abort", interrupt);
   }
+}
+
+/** Where it was thrown. A TypeError most often comes of expecting another tool's arguments. */
+function cluesTo(error: unknown, config: unknown): string {
+  if (!(error instanceof Error)) return "";
+  const place = /^ +at .*[/\\]([^/\\]+\.[cm]?[jt]s:\d+):\d+/m.exec(error.stack ?? "")?.[1];
+  const unset = config === undefined ? ", and its entry sets no config" : "";
+  const called = error instanceof TypeError ? `. It is called with (transcript, { reply, config, … })${unset}.` : "";
+  return `${place ? ` (${place})` : ""}${called}`;
 }
 
 function scoreOf({ name, gate }: Custom, returned: unknown, threshold: number): Score {

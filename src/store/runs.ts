@@ -78,7 +78,8 @@ export function runStore(db: Database): RunStore {
 
     async find(reference) {
       const named = newestFirst.where((run) => run("id", "=", reference).or("label", "=", reference));
-      const row = await (reference === "latest" ? newestFirst : named).limit(1).executeTakeFirst();
+      const [latest, back = 0] = /^latest(?:~(\d{1,9}))?$/.exec(reference) ?? [];
+      const row = await (latest ? newestFirst.offset(Number(back)) : named).limit(1).executeTakeFirst();
       if (row) return toRun(row);
       const starting = sql<boolean>`substr(id, 1, ${sql.lit(reference.length)}) = ${reference}`;
       const [only, ...others] = await newestFirst.where(starting).limit(5).execute();

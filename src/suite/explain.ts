@@ -3,6 +3,7 @@ import { parseFrom } from "../core/files.ts";
 import { isRecord } from "../core/json.ts";
 import { didYouMean } from "../core/suggest.ts";
 import { count, quote } from "../core/text.ts";
+import { SCORERS } from "../scorers/index.ts";
 import type { Path, Written } from "./written.ts";
 
 type Issue = z.core.$ZodIssue;
@@ -21,7 +22,10 @@ export function explain(schema: z.ZodType, written: Written): Complaint[] {
     const issues = parseFrom(written.source.folder, schema, written.value).result.error?.issues ?? [];
     return issues
       .flatMap((issue) => complaintsOf(issue, []))
-      .map(({ path, message }) => ({ path, message: sentence([...written.path, ...path], message) }));
+      .map(({ path, message }) => {
+        const whole = [...written.path, ...path];
+        return { path, message: misplaced(whole) ?? sentence(whole, message) };
+      });
   } finally {
     z.config({ customError });
   }
@@ -31,6 +35,13 @@ export function unknownKey(key: string, known: readonly string[]): string {
   const listed = known.length > 0 ? ` The keys here are ${known.join(", ")}.` : "";
   const longer = known.find((name) => name.startsWith(`${key}_`));
   return `unknown key ${quote(key, 60)}.${didYouMean(longer ?? key, known) || listed}`;
+}
+
+/** The built-in scorers are keys of a scenario, though the lists of checks look like their place. */
+function misplaced(path: Path): string | undefined {
+  const [list, , key] = path.slice(-3).map(String);
+  if (!key || !Object.hasOwn(SCORERS, key) || (list !== "gates" && list !== "scorers")) return undefined;
+  return `"${key}" is a key of the scenario. Write it beside "${list}", not under it.`;
 }
 
 function complaintsOf(issue: Issue, outer: Path): Complaint[] {

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { SCORERS } from "../scorers/index.ts";
+import type { Agent } from "../targets/agent.ts";
 import { TRANSPORTS } from "../targets/index.ts";
 import { personaSchema } from "./scenarios/persona.ts";
 import { defaultsSchema, scenarioSchema } from "./scenarios/schema.ts";
-import { commonSchema, modelSettingSchema } from "./targets/schema.ts";
+import { commonSchema, modelSettingSchema, systemFileSchema } from "./targets/schema.ts";
 
 const anything = z.unknown();
 const map = z.record(z.string(), anything);
@@ -24,7 +25,11 @@ export const fileOutline = z
   })
   .partial();
 
-type TargetEntry = z.input<typeof commonSchema> & Readonly<Record<string, unknown>>;
+const commonAsWritten = commonSchema.extend({
+  system: z.union([commonSchema.shape.system, systemFileSchema]).optional(),
+});
+
+type TargetEntry = z.input<typeof commonAsWritten> & { module?: string | Agent } & Readonly<Record<string, unknown>>;
 
 /** What a suite file holds, whether it is YAML or a script's default export. */
 export interface SuiteFile extends z.input<typeof fileOutline> {
@@ -38,7 +43,7 @@ export interface SuiteFile extends z.input<typeof fileOutline> {
 /** The JSON Schema that editors complete and check suite files with. */
 export function suiteJsonSchema(): Record<string, unknown> {
   const ownKeys = Object.values(TRANSPORTS).reduce((all, { schema }) => Object.assign(all, schema.shape), {});
-  const target = z.strictObject({ ...ownKeys, ...commonSchema.shape }).partial();
+  const target = z.strictObject({ ...ownKeys, ...commonAsWritten.shape }).partial();
   const file = fileOutline.extend({
     targets: z.record(z.string(), target).optional().describe("The agents to test, by name."),
     judge: modelSettingSchema.optional().describe("The model that grades rubrics."),

@@ -17,7 +17,12 @@ export const COMPARE_COMMANDS: readonly Declaration[] = [
   {
     name: "compare",
     description: "tell whether a candidate is worse than a base, or only differs by chance",
-    examples: ["compare nightly latest", "compare latest:gpt latest:qwen", "compare before.csv after.csv"],
+    examples: [
+      "compare nightly latest",
+      "compare latest~1 latest",
+      "compare latest:gpt latest:qwen",
+      "compare before.csv after.csv",
+    ],
     takes: (command) =>
       withFiles(withHistory(command), ["junit", "markdown"])
         .argument("<base>", "a run, a baseline, a saved --json file or a CSV; :NAME picks a target")

@@ -43,8 +43,15 @@ export async function resolveSide(reference: string, sources: Sources): Promise<
       });
       if (run) return narrowed(await runSide(store, run, sources.metrics), target);
     }
-    throw refusal;
+    throw (await mistakenTarget(store, reference)) ?? refusal;
   });
+}
+
+async function mistakenTarget(store: Store, name: string): Promise<UsageError | undefined> {
+  const [latest] = await store.runs.list(1);
+  const plan = latest && (await store.runs.plan(latest.run.id));
+  if (!plan?.targets.some((target) => target.name === name)) return undefined;
+  return new UsageError(`"${name}" is a target, not a run. For its trials in the latest run, write latest:${name}.`);
 }
 
 export async function runSide(store: Store, run: Run, metrics: boolean): Promise<Side> {

@@ -2,6 +2,7 @@ import { Fault } from "../../core/errors.ts";
 import type { Score } from "../../core/score.ts";
 import type { Ask, Check, ScoreContext } from "../../core/scorer.ts";
 import type { Scenario } from "../../core/suite.ts";
+import type { Transcript } from "../../core/transcript.ts";
 import type { Observe } from "../../core/workspace.ts";
 import { blocksJudge } from "../../verdict/trial.ts";
 import type { Judge } from "./ask.ts";
@@ -63,10 +64,23 @@ export async function passesCheckpoint(draft: Draft, gates: readonly Check[], gr
 
 async function scoreOf(check: Check, earlier: readonly Score[], draft: Draft, grader: Grader): Promise<Score | null> {
   try {
-    return await check.score(draft.transcript, contextFor(check, earlier, draft, grader));
+    const score = await check.score(draft.transcript, contextFor(check, earlier, draft, grader));
+    return score && !score.passed ? withCutShort(score, draft.transcript) : score;
   } catch (error) {
     throw blame("infrastructure", error);
   }
+}
+
+const CUT_SHORT: ReadonlyMap<unknown, string> = new Map([
+  ["max_steps", "the model was still calling tools when it reached max_steps"],
+  ["truncated", "the model's reply was cut off at its token limit"],
+]);
+
+/** A check sees only a reply that is missing or short. The user needs to know which setting made it so. */
+function withCutShort(score: Score, { events }: Transcript): Score {
+  const stop = events.findLast((event) => event.type === "fact" && event.name === "stop_reason");
+  const cause = stop?.type === "fact" && CUT_SHORT.get(stop.value);
+  return cause && score.reason ? { ...score, reason: `${score.reason} (${cause})` } : score;
 }
 
 const refuse: Ask = () => Promise.reject(new Fault("permanent", "a scorer asked the judge when it may not"));

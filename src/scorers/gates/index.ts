@@ -71,10 +71,16 @@ function chooseGate(entry: unknown, context: z.RefinementCtx): GateSchema | unde
     const message = `"${key}" and "${second}" are two gates: give each a list item of its own`;
     context.addIssue({ code: "custom", message, path: [second] });
   } else if (unknown !== undefined) {
-    const advice = didYouMean(unknown, SCHEMAS.keys()) || ` The gates are ${[...SCHEMAS.keys()].join(", ")}.`;
-    context.addIssue({ code: "custom", message: `unknown gate "${unknown}".${advice}`, path: [unknown] });
+    context.addIssue({ code: "custom", message: `unknown gate "${unknown}".${adviceOn(unknown)}`, path: [unknown] });
   } else {
     context.addIssue({ code: "custom", message: `expected a gate, such as "contains: refund", saw ${quote(entry)}` });
   }
   return undefined;
+}
+
+function adviceOn(unknown: string): string {
+  if (unknown === "type") return ' A gate\'s name is its key, as in "contains: refund".';
+  const near = didYouMean(unknown, SCHEMAS.keys());
+  if (unknown.includes("icontains")) return `${near} Write "ignore_case: true" beside it.`;
+  return near || ` The gates are ${[...SCHEMAS.keys()].join(", ")}.`;
 }

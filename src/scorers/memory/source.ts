@@ -2,6 +2,7 @@ import { z } from "zod";
 import { messageOf } from "../../core/errors.ts";
 import { localFile } from "../../core/files.ts";
 import { isRecord } from "../../core/json.ts";
+import { pathsTo } from "../../core/jsonpath.ts";
 import { quote } from "../../core/text.ts";
 import { jsonAt, readText } from "../../system/text-file.ts";
 import { rawKeySchema, readRaw } from "../raw.ts";
@@ -49,7 +50,9 @@ export function readSource<Payload>(
   if ("fixture" in source) return { payload: source.fixture };
   const value = readRaw(raw, source.key);
   if (value !== undefined) return checkShape(value, format, `${quote(source.key)} in the last reply`);
-  return { problem: `the last reply has no ${quote(source.key)}: expected ${format.shape}, but ${describeRaw(raw)}` };
+  const problem = `the last reply has no ${quote(source.key)}: expected ${format.shape}, but ${describeRaw(raw)}`;
+  const paths = pathsTo(raw, (found) => typeof found === "object" && format.schema.safeParse(found).success);
+  return { problem: paths[0] ? `${problem}. Try source: { raw_exchange_key: ${paths.join(" or ")} }` : problem };
 }
 
 function readFixture<Payload>(path: string, format: PayloadFormat<Payload>): Reading<Payload> {

@@ -18,6 +18,7 @@ import { at, fieldsOf, isSet, placeOf, stringsOf, type Written } from "../writte
 import { type Environment, type Expanded, expand } from "./environment.ts";
 import { axesOf, type Choice, cellName, cellsOf } from "./matrix.ts";
 import { commonSchema, matrixSchema } from "./schema.ts";
+import { withSystemFile } from "./system-file.ts";
 
 const KINDS: ReadonlyMap<string, Transport<unknown>> = new Map(Object.entries(TRANSPORTS));
 const COMMON_KEYS = Object.keys(commonSchema.shape);
@@ -109,7 +110,7 @@ function candidateOf(entry: string, declared: Written, cell: Choice[], reading: 
   const ownKeys = Object.keys(transport.schema.shape);
   const keys = [...new Set([...ownKeys, ...COMMON_KEYS])];
   for (const [key, field] of fieldsOf(declared)) if (!keys.includes(key)) mistakes.add(field, unknownKey(key, keys));
-  const written = withCell(declared, cell, keys);
+  const { written, files } = withSystemFile(withCell(declared, cell, keys), mistakes);
   const settings = expand(written, env);
   const common = parseSettings(commonSchema, COMMON_KEYS, settings, mistakes)?.data;
   const plain = parseSettings(transport.schema, ownKeys, settings, mistakes);
@@ -149,7 +150,7 @@ function candidateOf(entry: string, declared: Written, cell: Choice[], reading: 
     },
   };
   const refusal = refuseIdleChoices(spec, written, cell, keys, mistakes);
-  return { entry, spec, settings, uses, files: own?.files ?? [], refusal };
+  return { entry, spec, settings, uses, files: [...files, ...(own?.files ?? [])], refusal };
 }
 
 /** `model` is the kind only when there is no other, since any target may name a model. */
@@ -162,7 +163,8 @@ function kindOf(entry: Written, cell: readonly Choice[], mistakes: Mistakes): st
   else {
     const known = [...KINDS.values()].flatMap(({ schema }) => Object.keys(schema.shape)).concat(COMMON_KEYS);
     const stray = fields.find(([key]) => !known.includes(key) && didYouMean(key, KINDS.keys()));
-    const needed = `a target needs one of the keys ${[...KINDS.keys()].join(", ")}.`;
+    const nested = keys.includes("url") ? ' Put "url" under "http" or "websocket".' : "";
+    const needed = `a target needs one of the keys ${[...KINDS.keys()].join(", ")}.${nested}`;
     mistakes.add(stray?.[1] ?? entry, stray ? unknownKey(stray[0], [...KINDS.keys()]) : needed);
   }
   return undefined;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { localFile } from "../../core/files.ts";
 import { modelSchema, priceSchema } from "../../core/model.ts";
 
 const values = z.array(z.unknown()).min(1);
@@ -7,6 +8,8 @@ const namedValues = z.record(z.string(), z.unknown()).refine((map) => Object.key
 export const matrixSchema = z
   .record(z.string(), z.union([values, namedValues]))
   .describe("One target for each combination. A key is a setting, or a variable for the target's templates.");
+
+export const systemFileSchema = z.strictObject({ file: localFile.describe("A file that holds the system prompt.") });
 
 /** The keys that every kind of target has. */
 export const commonSchema = z

@@ -3,7 +3,7 @@ import { argsOf, type Fields, fieldsOf, recordsOf, stringOf } from "../../core/b
 import { readOpenAiUsage } from "../../core/blocks/openai.ts";
 import { Fault } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
-import { query, queryThroughLists } from "../../core/jsonpath.ts";
+import { pathsTo, query, queryThroughLists } from "../../core/jsonpath.ts";
 import type { Reply, SessionContext } from "../../core/target.ts";
 import { asText } from "../../core/text.ts";
 import { type TranscriptEvent, UNREPORTED_USAGE, type Usage } from "../../core/transcript.ts";
@@ -27,7 +27,9 @@ export function readAnswer(remote: Remote, answer: Answer, record: SessionContex
   if (!text?.trim() && !events.some(({ type }) => type === "tool_call")) {
     const problem = text === undefined ? `\`reply: ${remote.reply}\` matches nothing` : "there is no text";
     const reading = remote.format && !remote.reply ? ` that \`format: ${remote.format}\` can read` : "";
-    throw new Fault("permanent", `${problem}${reading} in the server's answer: ${shown(answer)}`);
+    const texts = text === undefined ? pathsTo(answer.frames[0]?.value, (found) => typeof found === "string") : [];
+    const advice = texts.length > 0 && !answer.streamed ? `. It has text at ${texts.join(", ")}` : "";
+    throw new Fault("permanent", `${problem}${reading} in the server's answer: ${shown(answer)}${advice}`);
   }
   const values = valuesOf(answer.frames);
   const raw = answer.streamed ? values : values.find((body) => typeof body !== "string");

@@ -1,0 +1,26 @@
+import { isRecord } from "../../core/json.ts";
+import { quote } from "../../core/text.ts";
+import { readText } from "../../system/text-file.ts";
+import type { Mistakes } from "../mistakes.ts";
+import { at, type Written } from "../written.ts";
+import { systemFileSchema } from "./schema.ts";
+
+const MOST_MEGABYTES = 32;
+const FILE_NAME = /^file:\/\/(.+)$|^([\w./-]+\.(?:txt|md|j2|jinja2?|prompt))$/;
+
+/** A target's settings with the text of `system: { file }` in its place, so that it counts as written there. */
+export function withSystemFile(target: Written, mistakes: Mistakes): { written: Written; files: readonly string[] } {
+  const system = at(target, "system");
+  // Sent as it is, a file's name would make two prompts look alike, and nothing would say why.
+  const [name, url, path] = (typeof system.value === "string" && FILE_NAME.exec(system.value)) || [];
+  if (name) mistakes.add(system, `${quote(name)} would be sent as the prompt itself. Write { file: ${url ?? path} }.`);
+  if (!isRecord(system.value) || !("file" in system.value)) return { written: target, files: [] };
+  const file = mistakes.parse(systemFileSchema, system)?.data.file;
+  const text = file && mistakes.attempt(system, () => readText(file, file, MOST_MEGABYTES));
+  // Git may check it out with either line ending. A `${NAME}` in a prompt is the prompt's own text.
+  const prompt = text
+    ?.replaceAll("\r\n", "\n")
+    .trimEnd()
+    .replace(/\$\{(?=[A-Za-z_]\w*(:[-?][^}]*)?\})/g, "$$$&");
+  return { written: { ...target, value: { ...Object(target.value), system: prompt } }, files: file ? [file] : [] };
+}
