@@ -168,6 +168,27 @@ test("a run that is refused gives the command's words, a twin is refused, and st
   expect((await app.json(["report"])).json.status).toBe("interrupted");
 });
 
+test("an imported run is drawn as it was where it ran, and a pruned one is gone", async () => {
+  const [there, here] = [shop({ bug: "" }), project()];
+  await there.run(["run"]);
+  await there.run(["export", "--out", here.path("run.ndjson")]);
+  expect((await here.run(["import", "run.ndjson"])).code).toBe(0);
+  const [original, copy] = [await serve(there), await serve(here)];
+  for (const path of ["/runs", "/runs/latest/rows"]) expect(await copy.get(path)).toEqual(await original.get(path));
+  await here.run(["prune", "latest"]);
+  expect((await copy.get("/runs")).total).toBe(0);
+});
+
+test("an HTML report that cannot hold every transcript keeps the failures', and says so", async () => {
+  const app = shop({
+    "agent.mjs": 'export default ({ scenario }) => (scenario === "s8" ? "Lost" : "Shipped") + "x".repeat(2e6);',
+  });
+  await app.run(["run", "--html", "report.html"]);
+  const { overview, trials } = JSON.parse(/type="application\/json">([^<]*)/.exec(app.read("report.html"))[1]);
+  expect(trials.slice(0, 3).map(({ scenario }) => scenario)).toEqual(["s8", "s8", "s8"]);
+  expect(overview.caveats.join()).toContain(`${24 - trials.length} transcripts did not fit`);
+});
+
 test("a run whose process was killed stops showing as running", async () => {
   const app = shop({ hold: "" });
   const { get } = await serve(app);

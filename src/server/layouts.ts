@@ -11,6 +11,8 @@ const FRESH_MS = 300;
 /** Reading a live run again may take a tenth of the server's time, so a large one is refreshed less often. */
 const REST = 10;
 
+const ignore = (): void => {};
+
 export interface Layouts {
   overview(run: Run): Promise<Overview>;
   grid(run: Run): Promise<Grid>;
@@ -20,10 +22,19 @@ export function layoutCache(store: Store): Layouts {
   const grids = memo<Grid>(12);
   const unfinished = new Map<string, { layout: Promise<Layout>; running: boolean; until: number }>();
 
+  let rebuilding = Promise.resolve();
+
   async function build(run: Run): Promise<Layout> {
     const report = await storedReport(store, run);
     const layout = layoutOf(report, await storedStatistics(store, report));
     await store.overviews.save(layout);
+    return layout;
+  }
+
+  /** One at a time: after an import, a page of the history may need fifty, and each holds a whole run in memory. */
+  function rebuild(run: Run): Promise<Layout> {
+    const layout = rebuilding.then(() => build(run));
+    rebuilding = layout.then(ignore, ignore);
     return layout;
   }
 
@@ -45,11 +56,11 @@ export function layoutCache(store: Store): Layouts {
     async overview(run) {
       if (run.finished_at === null) return (await current(run)).overview;
       unfinished.delete(run.id);
-      return (await store.overviews.overview(run)) ?? (await build(run)).overview;
+      return (await store.overviews.overview(run)) ?? (await rebuild(run)).overview;
     },
     async grid(run) {
       if (run.finished_at === null) return (await current(run)).grid;
-      return grids(stateOf(run), async () => (await store.overviews.grid(run)) ?? (await build(run)).grid);
+      return grids(stateOf(run), async () => (await store.overviews.grid(run)) ?? (await rebuild(run)).grid);
     },
   };
 }
