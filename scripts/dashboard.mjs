@@ -41,5 +41,6 @@ export async function buildDashboard() {
   const page = readFileSync("web/index.html", "utf8").replace(/<!-- (\w+) -->|%(policy)%/g, (_, a, b) => parts[a ?? b]);
   mkdirSync("dist", { recursive: true });
   writeFileSync(PAGE, page);
-  return Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+  // The outputs' own lists leave out the fonts.
+  return Object.keys(metafile.inputs);
 }

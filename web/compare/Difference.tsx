@@ -59,7 +59,7 @@ function Spread({
   const { low = difference, high = difference } = interval ?? {};
   const span = 2.4 * Math.max(0.05, -low, high);
   return (
-    <figure className={`spread ${toneOf(verdict)}`}>
+    <figure className={`spread ${verdict === "no_regression" ? "quiet" : toneOf(verdict)}`}>
       <figcaption>
         <b className="figure">{`${signed(difference)} points`}</b>
         {interval && (

@@ -48,7 +48,9 @@ function Event({ event }: { readonly event: TranscriptEvent }): ReactNode {
     case "session":
       return (
         <p className="divider">
-          {[`Session ${event.id}`, RESETS[event.reset], event.date].filter(Boolean).join(" · ")}
+          {[`Session ${event.id.replace(/^session-/, "")}`, RESETS[event.reset], event.date]
+            .filter(Boolean)
+            .join(" · ")}
         </p>
       );
     case "stop":
