@@ -74,3 +74,16 @@ test("no secret of a key, a header or a URL is in any stored or printed byte, th
   expect(everything).toContain("[redacted]");
   expect([...new Set(everything.match(/canary-\w+|Basic [\w+/]{12,}/g))]).toEqual([]);
 });
+
+test.each([
+  ["logs it", "console.log({ key }); process.stdout.write(Buffer.from(key)); console.error(key)", 0],
+  ["throws it where nobody catches it", "await new Promise(() => setTimeout(() => { throw new Error(key) }))", 3],
+])("a secret is not printed when a module %s", async (_, leak, code) => {
+  const app = project({
+    "fairtrial.yaml": "{ targets: { a: { module: a.mjs } }, scenarios: [{ id: s, prompt: q, gates: [equals: ok] }] }",
+    "a.mjs": `const key = process.env.BOT_KEY; export default async () => { ${leak}; return "ok" }`,
+  });
+  const exit = await app.run(["run"], { env: { BOT_KEY: canary("module") } });
+  expect(exit).toMatchObject({ code, stderr: expect.stringContaining("[redacted]") });
+  expect(exit.stdout + exit.stderr).not.toContain("canary");
+});

@@ -3,6 +3,7 @@ import { inspect } from "node:util";
 import { CommanderError } from "commander";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { printable } from "../core/text.ts";
+import { asLog } from "../system/logs.ts";
 import { loadDotEnv } from "./dot-env.ts";
 import { program } from "./program.ts";
 
@@ -22,9 +23,9 @@ function onEarlyExit(code: number): void {
 }
 
 process.on("exit", onEarlyExit);
-// Node would print it with its control codes, and it may quote a model.
+// Node would print it with its control codes, and it may quote a model or a key.
 process.on("uncaughtException", (error) => {
-  writeSync(2, `${printable(inspect(error))}\n`);
+  writeSync(2, `${asLog(inspect(error))}\n`);
   process.exit(NOT_MEASURED);
 });
 process.stdout.on("error", () => {});

@@ -1,7 +1,6 @@
 import { StringDecoder } from "node:string_decoder";
-import { stripVTControlCharacters } from "node:util";
-import { printable } from "../core/text.ts";
 import { harmless, shellWord } from "../report/terminal.ts";
+import { asLog } from "../system/logs.ts";
 
 const write = process.stdout.write.bind(process.stdout);
 const writeError = process.stderr.write.bind(process.stderr);
@@ -21,7 +20,7 @@ export function reserveStdout(): void {
     const decoder = new StringDecoder();
     stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
       const done = rest.find((argument): argument is () => void => typeof argument === "function");
-      return writeError(printable(stripVTControlCharacters(decoder.write(chunk))), done);
+      return writeError(asLog(decoder.write(chunk)), done);
     };
   }
 }

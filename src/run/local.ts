@@ -6,6 +6,7 @@ import { type Suite, simulatorOf } from "../core/suite.ts";
 import type { TargetSetting } from "../core/target.ts";
 import { connectModel, keyVariablesOf } from "../models/model.ts";
 import type { Store } from "../store/store.ts";
+import { hideInLogs } from "../system/logs.ts";
 import type { Executor } from "./dispatch.ts";
 import { judgesOf } from "./plan.ts";
 import { cachedJudge, stoppingAtFatal } from "./steps/ask.ts";
@@ -31,7 +32,9 @@ export interface Crew {
 /** Readies this process to run the suite's trials. It calls nothing, and refuses whatever it can see will not work. */
 export async function localCrew(suite: Suite, settings: RunSettings, store: Store): Promise<Crew> {
   const { noJudge = false } = settings;
-  const redact = redactor([...suite.secrets, ...store.address.secrets]);
+  const secrets = [...suite.secrets, ...store.address.secrets];
+  const redact = redactor(secrets);
+  hideInLogs(secrets);
   const specs = noJudge ? [] : judgesOf(suite);
   const judges = new Map(specs.map((spec) => [spec, cachedJudge(spec, connectModel(spec), store.judgements, redact)]));
   const players = [...new Set(suite.scenarios.flatMap((scenario) => simulatorOf(scenario, suite) ?? []))];
