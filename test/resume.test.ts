@@ -1,4 +1,5 @@
 import { expect, test, vi } from "vitest";
+import { project } from "./support/cli.ts";
 import { judgedProject, verdict } from "./support/judged.ts";
 
 const until = (holds) => vi.waitUntil(holds, { timeout: 60_000, interval: 10 });
@@ -136,4 +137,41 @@ test("two variants of one model stay apart across an interrupt", async () => {
   const { json } = await app.json(["resume"]);
   expect(verdicts(json)).toEqual(verdicts(whole));
   expect(json.totals).toMatchObject({ trials: 8, passed: 4, failed: 4, spend: { target: { calls: 8 } } });
+});
+
+function agentProject(target) {
+  const scenarios = ["a", "b", "c"].map((id) => ({ id, prompt: id, gates: [{ equals: "ok" }] }));
+  const app = project({ "fairtrial.yaml": JSON.stringify({ targets: { bot: target }, scenarios }) });
+  const reply = '{ text: "ok", usage: { input_tokens: 1, output_tokens: 1, cost_usd: 1 } }';
+  const edit = (line) =>
+    app.write({
+      "bot.mjs": `export default ({ message }) => { ${line}; return ${reply} }`,
+      "cli.mjs": `${line}; console.log(JSON.stringify(${reply}))`,
+    });
+  return { app, edit };
+}
+
+test.each([{ module: "bot.mjs" }, { command: [process.execPath, "cli.mjs"], protocol: "jsonl" }])(
+  "resume refuses an agent whose file was edited after it gave results, until that is undone: %j",
+  async (target) => {
+    const { app, edit } = agentProject(target);
+    edit("1");
+    await app.run(["run", "--max-cost-usd", "1", "--concurrency", "1"]);
+    edit("2");
+    expect(await app.run(["resume", "--max-cost-usd", "9"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('the code of target "bot" has changed'),
+    });
+    edit("1");
+    expect((await app.run(["resume", "--max-cost-usd", "9"])).code).toBe(0);
+  },
+);
+
+test("a crash may be fixed and the run resumed, and the report says what the earlier code gave", async () => {
+  const { app, edit } = agentProject({ module: "bot.mjs" });
+  edit('if (message === "b") throw new Error("crash")');
+  expect((await app.run(["run"])).code).toBe(3);
+  edit("");
+  expect((await app.run(["resume"])).code).toBe(0);
+  expect((await app.run(["report"])).stdout).toContain("Its earlier code gave 2 trials");
 });

@@ -43,6 +43,8 @@ export interface PlannedTarget {
   readonly model?: string;
   /** Of its settings, less their secrets. */
   readonly fingerprint: string;
+  /** The digest of the local file that the agent is written in. */
+  readonly source?: string;
 }
 
 /** What a run set out to do. With its stored trials, it is all that a verdict needs. */

@@ -101,6 +101,8 @@ export interface TargetSpec extends Omit<TargetSetting, "env"> {
   readonly concurrency: number | undefined;
   /** Of its settings as they are written, with its model and its cell. */
   readonly fingerprint: string;
+  /** The digest of the local file that the agent is written in. */
+  readonly source?: string;
   readonly reports: readonly Evidence[];
   start(env: TargetSetting["env"]): Promise<Target>;
 }

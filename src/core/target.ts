@@ -90,6 +90,8 @@ export interface Transport<Config> {
   reports(config: Config): readonly Evidence[];
   /** The parts of the settings that are templates, so that their variables are checked at load. */
   templates(config: Config): unknown;
+  /** The local file that the agent is written in, as an absolute path. */
+  source?(config: Config, folder: string): string | undefined;
   /** Calls nothing. Throws a `UsageError` for what cannot work, such as a missing key or a module with no export. */
   start(config: Config, setting: TargetSetting): Promise<Target>;
 }

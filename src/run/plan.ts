@@ -17,7 +17,13 @@ export function planOf(suite: Suite, { noJudge = false }: RunSettings): Plan {
       "Nothing is left to check: every selected scenario has only judged criteria. Add gates, or drop --no-judge.",
     );
   }
-  const targets = suite.targets.map(({ name, kind, model, fingerprint }) => ({ name, kind, model, fingerprint }));
+  const targets = suite.targets.map(({ name, kind, model, fingerprint, source }) => ({
+    name,
+    kind,
+    model,
+    fingerprint,
+    source,
+  }));
   const judges = noJudge ? [] : judgesOf(suite);
   const contestants = targets.filter(({ model }) => judges.some((judge) => judge.model === model));
   const warnings = contestants.map(

@@ -1,6 +1,6 @@
 import { UsageError } from "../core/errors.ts";
 import type { Plan, Report, RunSettings } from "../core/run.ts";
-import { listed } from "../core/text.ts";
+import { count, listed } from "../core/text.ts";
 import type { Outcome } from "../core/trial.ts";
 import { outcomesOf } from "./history.ts";
 import { planOf } from "./plan.ts";
@@ -30,13 +30,15 @@ export async function resumeRun(
   const before = await store.runs.plan(run.id);
   const suite = await reloaded(run, before, load, context.folder);
   const now = { ...planOf(suite, settings), ...(settings.rescores && { targets: before.targets }) };
-  const differences = differencesOf(before, now, mendable(before, await store.trials.outcomes(run.id)));
+  const outcomes = await store.trials.outcomes(run.id);
+  const edits = editsOf(before, now, outcomes);
+  const differences = [...differencesOf(before, now, mendable(before, outcomes)), ...edits.refusals];
   if (differences.length > 0) {
     throw new UsageError(
       `Run ${run.id} cannot be resumed, because its trials would no longer measure one thing:\n${listed(differences)}\nUndo that, or start a new run.`,
     );
   }
-  const plan = { ...before, targets: now.targets, judge: now.judge };
+  const plan = { ...before, targets: now.targets, judge: now.judge, notes: [...before.notes, ...edits.notes] };
   return conduct(
     {
       suite,
@@ -50,11 +52,31 @@ export async function resumeRun(
 
 /** A target or a judge that has yet to give a result may change: mending its address is how an outage ends. */
 function mendable(plan: Plan, outcomes: readonly Outcome[]): Mendable {
-  const answered = new Set(outcomes.filter(({ error }) => error?.kind !== "target").map(({ target }) => target));
+  const answered = new Set(outcomes.filter((outcome) => !crashed(outcome)).map(({ target }) => target));
   const judged = new Set(plan.scenarios.filter(({ judged }) => judged).map(({ id }) => id));
   const hasJudged = outcomes.some(
     ({ scenario, score, status, spend }) =>
       judged.has(scenario) && score !== null && (status === "passed" || spend.judge.calls > 0),
   );
   return { targets: plan.targets.map(({ name }) => name).filter((name) => !answered.has(name)), judge: !hasJudged };
+}
+
+/** An agent's file that has given results may be edited only to mend a crash, and the report then says so. */
+function editsOf(before: Plan, now: Plan, outcomes: readonly Outcome[]): { refusals: string[]; notes: string[] } {
+  const refusals: string[] = [];
+  const notes: string[] = [];
+  for (const { name, source } of now.targets) {
+    const earlier = before.targets.find((target) => target.name === name)?.source;
+    if (earlier === undefined || earlier === source) continue;
+    const own = outcomes.filter(({ target }) => target === name);
+    const kept = own.filter((outcome) => !crashed(outcome)).length;
+    if (kept === 0) continue;
+    if (kept === own.length) refusals.push(`the code of target "${name}" has changed`);
+    else notes.push(`"${name}" was edited after a crash. Its earlier code gave ${count(kept, "trial")} of this run.`);
+  }
+  return { refusals, notes };
+}
+
+function crashed({ error }: Outcome): boolean {
+  return error?.kind === "target";
 }

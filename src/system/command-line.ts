@@ -47,9 +47,19 @@ export function anchored(command: Command, folder: string): Command {
   if (typeof command === "string") return command;
   const own = command.findIndex(
     (item, at) =>
-      (at === 0 ? item.includes("/") : SCRIPT.test(item) && !/\s/.test(item)) &&
+      (at === 0 ? item.includes("/") : isScriptName(item)) &&
       !item.startsWith("/") &&
       statOf(resolve(folder, item))?.isFile(),
   );
   return command.map((item, at) => (at === own ? resolve(folder, item) : item));
+}
+
+/** The first script that a command names, such as `agent.py` in `[uv, run, agent.py]`, as an absolute path. */
+export function scriptFileOf(command: Command, folder: string): string | undefined {
+  const names = typeof command === "string" ? [] : command.filter(isScriptName);
+  return names.map((name) => resolve(folder, name)).find((path) => statOf(path)?.isFile());
+}
+
+function isScriptName(item: string): boolean {
+  return SCRIPT.test(item) && !/\s/.test(item);
 }

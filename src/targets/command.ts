@@ -2,7 +2,7 @@ import { z } from "zod";
 import { UsageError } from "../core/errors.ts";
 import type { Reply, SessionContext, Target, TargetSetting, Transport, Variables } from "../core/target.ts";
 import { render } from "../core/template.ts";
-import { anchored, commandSchema, renderEnv, scalar } from "../system/command-line.ts";
+import { anchored, commandSchema, renderEnv, scalar, scriptFileOf } from "../system/command-line.ts";
 import { type Command, type Finished, faultOfExit, nameOf, type Place, runProcess } from "../system/process.ts";
 import { Worker } from "../system/worker.ts";
 import { logFormatSchema, readLogReply } from "./log-reply.ts";
@@ -37,6 +37,7 @@ export const commandTransport: Transport<Config> = {
   schema,
   reports: ({ protocol, format }) => (format ? ["tools", "usage", "facts"] : protocol === "jsonl" ? ALL_EVIDENCE : []),
   templates,
+  source: ({ command }, folder) => scriptFileOf(command, folder),
   async start(config, setting) {
     const names = namesIn(templates(config), setting);
     return (config.protocol === "jsonl" ? jsonlTarget : textTarget)(config, setting, names);

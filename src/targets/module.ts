@@ -25,6 +25,7 @@ export const moduleTransport: Transport<z.output<typeof schema>> = {
   schema,
   reports: () => ALL_EVIDENCE,
   templates: () => [],
+  source: ({ module }) => (isAgent(module) ? undefined : module),
   async start({ module }, setting) {
     const agent = isAgent(module) ? module : await importAgent(module);
     const name = isAgent(module) ? "the target function" : basename(module);

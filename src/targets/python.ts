@@ -18,6 +18,7 @@ export const pythonTransport: Transport<z.output<typeof schema>> = {
   schema,
   reports: () => ALL_EVIDENCE,
   templates: ({ env }) => env,
+  source: ({ python }) => python.file,
   async start(config, setting) {
     const { keep_alive: keepAlive = true } = config;
     // A process outlives a scenario, so its environment may name only the model and the matrix.

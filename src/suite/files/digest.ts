@@ -11,7 +11,7 @@ export function digestOf(path: string, known: Map<string, string>): string {
   return digest;
 }
 
-function fileDigest(path: string): string {
+export function fileDigest(path: string): string {
   // Git may check a file out with either line ending, and a baseline must hold on both.
   return hash("sha256", readFileSync(path, "latin1").replaceAll("\r\n", "\n"));
 }

@@ -11,6 +11,7 @@ import { checkModelName } from "../../models/model.ts";
 import { TRANSPORTS } from "../../targets/index.ts";
 import { ALL_EVIDENCE } from "../../targets/reply.ts";
 import { explain, unknownKey } from "../explain.ts";
+import { fileDigest } from "../files/digest.ts";
 import type { Mistakes, Parsed } from "../mistakes.ts";
 import { pick } from "../scenarios/dataset.ts";
 import { type Use, usesOf } from "../scenarios/parts.ts";
@@ -131,6 +132,7 @@ function candidateOf(entry: string, declared: Written, cell: Choice[], reading: 
       cell.map(({ key }) => key),
     ),
   };
+  const source = own && transport.source?.(own.data, setting.folder);
   const spec: TargetSpec = {
     ...setting,
     name: cellName(entry, cell),
@@ -144,6 +146,7 @@ function candidateOf(entry: string, declared: Written, cell: Choice[], reading: 
       description: undefined,
       concurrency: undefined,
     }),
+    source: source && fileDigest(source),
     async start(environment) {
       if (!own || settings.unset[0]) throw new UsageError(settings.unset[0]?.message);
       return transport.start(own.data, { ...setting, env: environment });
