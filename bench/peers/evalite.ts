@@ -23,11 +23,11 @@ function config(stored: boolean): string {
 // counted from the scores that it hands to `columns`.
 function evalFile({ baseUrl, judged }: Job): string {
   return `import { readFileSync, writeFileSync } from "node:fs";
-import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { evalite } from "evalite";
 import { afterAll } from "vitest";
 
+const { request } = process.getBuiltinModule("node:http");
 const post = (body) => new Promise((resolve, reject) =>
   request("${baseUrl}/chat/completions", { method: "POST" }, resolve).on("error", reject).end(JSON.stringify(body)));
 const ask = async (model, content) =>

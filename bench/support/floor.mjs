@@ -1,8 +1,9 @@
 // The floor: the same requests and checks as the benchmark's suite, on bare node:http, storing nothing.
 // Usage: node floor.mjs BASE_URL CONCURRENCY [judge]
 import { readFileSync } from "node:fs";
-import { Agent, request } from "node:http";
 
+// On Node 24, an `import` of this module takes as long again as starting Node.
+const { Agent, request } = process.getBuiltinModule("node:http");
 const [baseUrl, concurrency, judged] = process.argv.slice(2);
 const options = {
   method: "POST",
