@@ -126,9 +126,19 @@ def events_of(message):
         }
 
 
+def refuse_opaque(reply):
+    """Such a reply would be written as `<Response [200]>` or the like, and pass every check for what must not be said."""
+    data = (str, int, float, list, tuple, dict, set, frozenset, type(None))
+    if isinstance(reply, data) or any(hasattr(reply, name) for name in ("model_dump", "tolist", "__dataclass_fields__")):
+        return
+    if isinstance(reply, (bytes, bytearray, BaseException)) or type(reply).__str__ is object.__str__:
+        raise TypeError(f"the function returned an object of the type {type(reply).__name__}, which is neither text nor JSON data")
+
+
 def lines_of(value):
     messages = new_messages(value)
     if messages is None:
+        refuse_opaque(value.get("text") if isinstance(value, dict) else value)
         return [{"type": "return", "value": value}]
     state = {key: item for key, item in value.items() if key != "messages"} if isinstance(value, dict) else None
     reply = {"type": "reply", "tool_calls": [], "raw": state}

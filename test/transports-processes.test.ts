@@ -209,10 +209,21 @@ def reply(message):
     ["async def reply(message): return message.upper()", "HI"],
     ["def reply(message): yield from message", "hi"],
     ["def reply(message): return {'items': [{'id': 1}], 'ok': False}", '{"items":[{"id":1}],"ok":false}'],
+    ["def reply(): return type('Answer', (), {'__str__': lambda _: 'said'})()", "said"],
     ["from words import WORD\ndef reply(): return WORD", "beside"],
   ])("%s", async (source, expected) => {
     const target = await python(source, { "words.py": "WORD = 'beside'" });
     expect((await target.ask("hi")).text).toBe(expected);
+  });
+
+  test.each([
+    ["type('Response', (), {})()", "Response"],
+    ["ValueError('no')", "ValueError"],
+    ["'é'.encode()", "bytes"],
+    ["{'text': __import__('asyncio').sleep(0)}", "coroutine"],
+  ])("that returns %s gives no reply to grade", async (value, type) => {
+    const target = await python(`def reply(): return ${value}`);
+    await expect(target.ask("hi")).rejects.toThrow(`of the type ${type}, which is neither text nor JSON data`);
   });
 
   test("in a package may import its siblings", async () => {
