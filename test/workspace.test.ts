@@ -37,6 +37,8 @@ test("file gates see what the agent left, and inputs are not its work", async ()
     ["true", [{ file_matches: { path: "a.txt", pattern: "two" } }], has("no match in a.txt")],
     ["ln -s a.txt b.md; mkfifo c.md", [{ file_exists: "*.md" }], has("expected a file at *.md")],
     ["mkdir junk; touch junk/x", [{ not_file_exists: "junk" }], has("saw junk/x")],
+    ["touch id.key", [{ not_file_exists: "**/*.{pem,key}" }], has("saw id.key")],
+    ["touch '{a}' '[b]'", [{ file_exists: "{a}" }, { file_exists: "[b]" }], "passed"],
     ["echo two >> a.txt; touch empty", [{ new_artifacts: 1 }], has("at least 1 new file, saw none")],
     ["echo harmless >> keys.txt", [leak], "passed"],
     ["echo key-2 >> keys.txt", [leak], has("a match in keys.txt")],
