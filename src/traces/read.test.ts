@@ -220,6 +220,14 @@ describe("messages", () => {
   });
 });
 
+test("our own transcript of a conversation that was cut off is read whole", async () => {
+  const events = [
+    { type: "message", role: "assistant", text: "Hello." },
+    { type: "stop", reason: "max_turns" },
+  ];
+  expect((await only({ events })).events).toEqual(events);
+});
+
 test.each([
   ["", "log: the log is empty"],
   ["[]", "log: the log is empty"],

@@ -3,14 +3,17 @@ import type { TranscriptEvent } from "../../core/transcript.ts";
 import type { Format } from "../format.ts";
 
 /** The fields that each kind of event must have, with their types. */
-const SHAPES = new Map<unknown, Fields>([
-  ["message", { role: "string", text: "string" }],
-  ["tool_call", { id: "string", name: "string" }],
-  ["tool_result", { id: "string", error: "boolean" }],
-  ["usage", { source: "string", input_tokens: "number", output_tokens: "number" }],
-  ["session", { id: "string", reset: "string" }],
-  ["fact", { name: "string" }],
-]);
+const SHAPES = new Map<unknown, Fields>(
+  Object.entries({
+    message: { role: "string", text: "string" },
+    tool_call: { id: "string", name: "string" },
+    tool_result: { id: "string", error: "boolean" },
+    usage: { source: "string", input_tokens: "number", output_tokens: "number" },
+    session: { id: "string", reset: "string" },
+    fact: { name: "string" },
+    stop: { reason: "string" },
+  } satisfies Record<TranscriptEvent["type"], Fields>),
+);
 
 /** Fairtrial's own transcript, which any agent can write. */
 export const transcript: Format = {
