@@ -385,6 +385,18 @@ test("an AI SDK stream gives each tool call its result, also when ids are reused
   ]);
 });
 
+test("a stream may hold a tool call, usage and a fact in each of 150,000 events", async () => {
+  const events = Array.from({ length: 150_000 }, (_, n) => ({
+    choices: [{ delta: { tool_calls: [{ id: `c${n}`, function: { name: "f" } }] } }],
+    u: { input_tokens: n },
+  }));
+  const text = `${events.map((event) => sse(event)).join("")}${sse("[DONE]")}`;
+  const { ask } = await streaming({ format: "openai", usage: "$.u", facts: "$.u" }, text);
+  const recorded = (await ask("hi")).events;
+  expect(recorded).toHaveLength(150_002);
+  expect(recorded.slice(-2)).toMatchObject([{ value: 149_999 }, { input_tokens: 149_999 }]);
+});
+
 describe("a WebSocket", () => {
   async function socket(settings, onMessage) {
     const { url, server } = await serveSocket(onMessage);

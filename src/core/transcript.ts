@@ -1,3 +1,5 @@
+import { append } from "./groups.ts";
+
 export interface Message {
   readonly role: "system" | "user" | "assistant";
   readonly text: string;
@@ -120,7 +122,7 @@ export function toolUsesOf({ events }: Transcript): ToolUse[] {
     if (event.type === "tool_call") {
       const use: ToolUse = { call: event };
       uses.push(use);
-      unanswered.set(event.id, [...(unanswered.get(event.id) ?? []), use]);
+      append(unanswered, event.id, use);
     } else if (event.type === "tool_result") {
       const use = unanswered.get(event.id)?.pop();
       if (use) use.result = event;

@@ -1,9 +1,9 @@
+import { countsOf } from "../core/groups.ts";
 import { clamp, type Interval, type Tally } from "./intervals.ts";
 
 /** Cohen's kappa between two raters of the same items. Null when chance alone would give full agreement. */
 export function kappa<Label>(pairs: readonly (readonly [Label, Label])[]): number | null {
-  const first = new Map<Label, number>();
-  for (const [a] of pairs) first.set(a, (first.get(a) ?? 0) + 1);
+  const first = countsOf(pairs.map(([a]) => a));
   let agreed = 0;
   let byChance = 0;
   for (const [a, b] of pairs) {

@@ -1,3 +1,5 @@
+import { append } from "../core/groups.ts";
+
 /**
  * The length of the longest common subsequence. Hunt and Szymanski's method visits only the pairs of equal items,
  * so long sequences with few repeats take n log n rather than n².
@@ -5,11 +7,7 @@
 export function lcsLength<T>(a: readonly T[], b: readonly T[]): number {
   // Descending, so that one item of `a` cannot extend a subsequence that it has itself just ended.
   const places = new Map<T, number[]>();
-  for (const [place, item] of [...b.entries()].reverse()) {
-    const known = places.get(item);
-    if (known) known.push(place);
-    else places.set(item, [place]);
-  }
+  for (const [place, item] of [...b.entries()].reverse()) append(places, item, place);
   // ends[n] is the earliest place in `b` at which a common subsequence of n + 1 items can end.
   const ends: number[] = [];
   for (const item of a) for (const place of places.get(item) ?? []) ends[firstAtLeast(ends, place)] = place;

@@ -1,4 +1,5 @@
 import { DigestTable, digest } from "../digest.ts";
+import { append } from "../groups.ts";
 import { canonicalJson } from "../json.ts";
 import { asText, clip } from "../text.ts";
 import type { ToolCallEvent, ToolResultEvent, TranscriptEvent, UsageEvent } from "../transcript.ts";
@@ -111,9 +112,7 @@ export class Tally {
     if (!readOnly) this.#changes++;
     this.#totals(call.name).calls++;
     const key = isComparable(call) ? this.#remember(call, readOnly) : undefined;
-    const open = this.#open.get(call.id) ?? [];
-    open.push({ place, key, readOnly, changes: this.#changes });
-    this.#open.set(call.id, open);
+    append(this.#open, call.id, { place, key, readOnly, changes: this.#changes });
   }
 
   #remember({ name: tool, args }: ToolCallEvent, read_only: boolean): number {

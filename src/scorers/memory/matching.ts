@@ -1,3 +1,4 @@
+import { append, countsOf } from "../../core/groups.ts";
 import { findMatch } from "../../core/pattern.ts";
 
 export const MATCH_MODES = ["exact", "substring", "regex"] as const;
@@ -49,14 +50,11 @@ function fold(text: string, { ignore_case }: Matching): string {
  * comparing every item with every entry.
  */
 function phraseFinder(phrases: readonly string[]): (text: string) => string[] {
-  const uses = new Map<string, number>();
-  for (const word of phrases.flatMap(wordsOf)) uses.set(word, (uses.get(word) ?? 0) + 1);
+  const uses = countsOf(phrases.flatMap(wordsOf));
   const byWord = new Map<string, string[]>();
   for (const phrase of phrases) {
     const [rarest = ""] = wordsOf(phrase).sort((a, b) => (uses.get(a) ?? 0) - (uses.get(b) ?? 0));
-    const filed = byWord.get(rarest);
-    if (filed) filed.push(phrase);
-    else byWord.set(rarest, [phrase]);
+    append(byWord, rarest, phrase);
   }
   return (text) =>
     [...new Set(["", ...wordsOf(text)])]

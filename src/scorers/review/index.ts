@@ -1,4 +1,5 @@
 import { fingerprint } from "../../core/fingerprint.ts";
+import { countsOf } from "../../core/groups.ts";
 import { FACETS, facetMetric, type Matching, type Reference, type ReviewComment } from "../../core/review.ts";
 import type { Panel, Score } from "../../core/score.ts";
 import type { Check, ScoreContext } from "../../core/scorer.ts";
@@ -64,12 +65,8 @@ async function score(
 }
 
 function groupCounts(counted: "expected" | "matched", references: readonly Reference[]): Record<string, number> {
-  const counts: Record<string, number> = {};
-  for (const facet of FACETS) {
-    for (const name of references.map((one) => facetMetric(counted, facet, one[facet])))
-      counts[name] = (counts[name] ?? 0) + 1;
-  }
-  return counts;
+  const names = FACETS.flatMap((facet) => references.map((one) => facetMetric(counted, facet, one[facet])));
+  return Object.fromEntries(countsOf(names));
 }
 
 function panelsOf(references: readonly Reference[], findings: readonly ReviewComment[], matches: Matches): Panel[] {

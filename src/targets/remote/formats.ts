@@ -21,6 +21,11 @@ export interface Format {
 
 const choiceOf = (body: Fields): Fields => recordsOf(body.choices).find(({ index }) => !index) ?? {};
 
+interface StreamedCall {
+  readonly id: unknown;
+  readonly function: { name: string; arguments: string };
+}
+
 const openai: Format = {
   names: ["messages"],
   request: ({ model, messages }, streams) => ({
@@ -33,16 +38,20 @@ const openai: Format = {
   isWhole: (events) => events.some((event) => choiceOf(event).finish_reason),
   assemble(events) {
     let content = "";
-    const calls: { index: unknown; id: unknown; function: { name: string; arguments: string } }[] = [];
+    const calls: StreamedCall[] = [];
+    const byId = new Map<unknown, StreamedCall>();
+    const byIndex = new Map<unknown, StreamedCall>();
     for (const event of events) {
       const delta = fieldsOf(choiceOf(event).delta);
       content += stringOf(delta.content ?? delta.refusal);
       for (const { index, id, function: piece } of recordsOf(delta.tool_calls)) {
         // Some servers give every call the same index, or none, and tell them apart by id.
-        let call = calls.findLast((known) => (id ? known.id === id : known.index === index));
+        let call = id ? byId.get(id) : byIndex.get(index);
         if (!call) {
-          call = { index, id, function: { name: "", arguments: "" } };
+          call = { id, function: { name: "", arguments: "" } };
           calls.push(call);
+          byId.set(id, call);
+          byIndex.set(index, call);
         }
         call.function.name ||= stringOf(fieldsOf(piece).name);
         call.function.arguments += stringOf(fieldsOf(piece).arguments);

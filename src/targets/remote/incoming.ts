@@ -68,13 +68,18 @@ function eventsOf(remote: Remote, { streamed, frames }: Answer): TranscriptEvent
   return [
     ...(known?.events ?? []).filter(({ type }) => type === "message" || !remote.tool_calls),
     ...calls.flatMap((call, position) => toolEvents(toolCallOf(call), position)),
-    ...factEvents(Object.assign({}, ...recordsOf(matches(remote.facts, values)))),
+    ...factEvents(merged(matches(remote.facts, values))),
     ...(usage ? [{ type: "usage", source: "agent", ...usage } as const] : []),
   ];
 }
 
 function matches(path: string | undefined, values: readonly unknown[], select = query): unknown[] {
   return path === undefined ? [] : values.flatMap((value) => select(path, value)).filter((match) => match !== null);
+}
+
+/** Later fields replace earlier ones. A stream may have more events than a call can take arguments. */
+function merged(values: readonly unknown[]): Fields {
+  return Object.fromEntries(recordsOf(values).flatMap(Object.entries));
 }
 
 /** The pieces of a stream are joined exactly. Several matches in one body are separate lines. */
@@ -111,7 +116,7 @@ function toolCallOf(value: unknown): ReturnType<typeof toolCallSchema.parse> {
 /** Streams report running totals, so the last count is the one that holds. */
 function usageIn(found: readonly unknown[]): Usage {
   if (found.length === 0) return UNREPORTED_USAGE;
-  const counts: Fields = Object.assign({}, ...recordsOf(found));
+  const counts = merged(found);
   const named = {
     input_tokens: counts.inputTokens ?? counts.promptTokens,
     output_tokens: counts.outputTokens ?? counts.completionTokens,

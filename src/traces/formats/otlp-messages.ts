@@ -8,6 +8,7 @@ import {
   stringOf,
   textOf,
 } from "../../core/blocks/fields.ts";
+import { append } from "../../core/groups.ts";
 import type { TranscriptEvent } from "../../core/transcript.ts";
 
 const KEYS = {
@@ -58,10 +59,7 @@ function listAt(flat: Fields, prefix: string): Fields[] {
     if (!key.startsWith(`${prefix}.`)) continue;
     const [, index, field] =
       /^\.(\d+)\.(?:message\.|message_content\.|tool_call\.)?(?:function\.)?(.+)/.exec(key.slice(prefix.length)) ?? [];
-    if (field === undefined) continue;
-    const entries = items.get(Number(index)) ?? [];
-    entries.push([field, value]);
-    items.set(Number(index), entries);
+    if (field !== undefined) append(items, Number(index), [field, value]);
   }
   return [...items].sort(([a], [b]) => a - b).map(([, entries]) => Object.fromEntries(entries));
 }
