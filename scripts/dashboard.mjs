@@ -8,7 +8,13 @@ const PAGE = "dist/dashboard.html";
 export function dashboardIsStale() {
   const built = statSync(PAGE, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const inside = (folder) => readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
-  const sources = [...inside("web"), ...inside("src/core"), "scripts/dashboard.mjs", "package-lock.json"];
+  const sources = [
+    ...inside("web"),
+    ...inside("src/core"),
+    ...inside("src/math"),
+    "scripts/dashboard.mjs",
+    "package-lock.json",
+  ];
   return sources.some((file) => statSync(file).mtimeMs > built);
 }
 

@@ -20,6 +20,24 @@ export function parseJson(text: string): unknown {
   }
 }
 
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** `decodeJson`, except that an integer too large for a double keeps its digits, as a string. */
+export function parseExactJson(text: string): unknown {
+  const value = decodeJson(text);
+  if (!holdsRoundedInteger(value)) return value;
+  const rounded = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
+  return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (rounded(token) ? `"${token}"` : token)));
+}
+
+function holdsRoundedInteger(value: unknown): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  if (typeof value !== "object" || value === null) return false;
+  if (Array.isArray(value)) return value.some(holdsRoundedInteger);
+  for (const key in value) if (holdsRoundedInteger((value as Record<string, unknown>)[key])) return true;
+  return false;
+}
+
 /** It reads the text rather than the value, since a deep value takes many times its text's memory to build. */
 export function isTooDeep(text: string): boolean {
   if (text.length <= DEEPEST || !/^\s*[[{]/.test(text)) return false;

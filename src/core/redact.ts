@@ -1,4 +1,5 @@
 import { isRecord } from "./json.ts";
+import { literally } from "./text.ts";
 
 /** Blanks secrets in any JSON value. A value that holds none comes back as the same object. */
 export type Redact = <T>(value: T) => T;
@@ -17,7 +18,7 @@ export function redactor(secrets: readonly string[]): Redact {
 
   // Nearly every value is clean, so one search that allocates nothing comes first.
   const pieces = forms.flatMap((form) => [form.slice(0, SHORTEST_PIECE), form.slice(-SHORTEST_PIECE)]);
-  const telltale = new RegExp(pieces.map((piece) => piece.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"));
+  const telltale = new RegExp(pieces.map(literally).join("|"));
 
   function isSuspect(value: unknown): boolean {
     if (typeof value === "string") return telltale.test(value);

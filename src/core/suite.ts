@@ -1,7 +1,7 @@
 import type { ModelSpec } from "./model.ts";
 import type { ReviewPlan, ReviewSelection } from "./review.ts";
 import type { Check, Evidence } from "./scorer.ts";
-import type { Attachment, Target, TargetSetting, Variables } from "./target.ts";
+import type { Attachment, Environment, Target, TargetSetting, Variables } from "./target.ts";
 import type { SessionEvent } from "./transcript.ts";
 import type { WorkspaceSpec } from "./workspace.ts";
 
@@ -74,8 +74,8 @@ export interface Scenario {
   /** Empty when every check reads a fixture. */
   readonly sessions: readonly SessionScript[];
   readonly setting: Setting;
-  /** Its checkpoints' gates come first. */
   readonly workspace?: WorkspaceSpec;
+  /** Its checkpoints' gates come first. */
   readonly gates: readonly Check[];
   /** Graded scorers, the rubric among them. */
   readonly scorers: readonly Check[];
@@ -104,7 +104,7 @@ export interface TargetSpec extends Omit<TargetSetting, "env"> {
   /** The digest of the local file that the agent is written in. */
   readonly source?: string;
   readonly reports: readonly Evidence[];
-  start(env: TargetSetting["env"]): Promise<Target>;
+  start(env: Environment): Promise<Target>;
 }
 
 /** What one run covers: loaded, selected, and checked as far as that is possible without a call. */

@@ -5,6 +5,8 @@ import type { Message, TranscriptEvent } from "./transcript.ts";
 
 export type Variables = Readonly<Record<string, unknown>>;
 
+export type Environment = Readonly<Record<string, string | undefined>>;
+
 /** Runs a wait of the harness's own making, which counts toward neither latency nor the timeout. */
 export type OffTheClock = <T>(wait: Promise<T>) => Promise<T>;
 
@@ -80,7 +82,7 @@ export interface TargetSetting {
   /** Prices the usage that the target reports without a cost. */
   readonly price: Price | undefined;
   /** The environment for its processes: ours, less the judge's and the simulator's keys. */
-  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly env: Environment;
 }
 
 /** A way to reach an agent. A target entry picks one by holding the key that it is registered under. */

@@ -13,6 +13,15 @@ export function clipStart(text: string, length: number): string {
   return text.length <= length ? text : `…${text.slice(-length).replace(/^[\udc00-\udfff]/, "")}`;
 }
 
+const EXCERPT_LENGTH = 400;
+
+/** The start of a text, on one line. It never ends inside a word: half of a secret would escape redaction. */
+export function excerpt(text: string): string {
+  const head = text.slice(0, EXCERPT_LENGTH + 1);
+  const end = Math.max(0, ...[..." \n\t\"'"].map((boundary) => head.lastIndexOf(boundary)));
+  return (text.length > EXCERPT_LENGTH ? `${head.slice(0, end)}…` : text).replace(/\s*\n\s*/g, " ").trim();
+}
+
 /** A value, shortened to one line for a message. A space that only looks like one, or has no width, is spelt out. */
 export function quote(value: unknown, length = 160): string {
   const line = typeof value === "string" ? JSON.stringify(clip(value, length)) : clip(asText(value), length);
@@ -26,6 +35,11 @@ export function printable(text: string): string {
 
 function spelt(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+/** The source of a regular expression that matches just this text. */
+export function literally(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
 /** "1 trial", "1,200 trials". */

@@ -52,6 +52,10 @@ export interface UsageEvent extends Usage {
   readonly source: string;
 }
 
+export function usageEvent(usage: Usage, source = "agent"): UsageEvent {
+  return { type: "usage", source, ...usage };
+}
+
 /** The start of a session. The first has one only when it has a date to give. */
 export interface SessionEvent {
   readonly type: "session";

@@ -1,5 +1,5 @@
 import { readAnthropicMessage, readAnthropicUsage } from "../core/blocks/anthropic.ts";
-import { type Fields, fieldsOf } from "../core/blocks/fields.ts";
+import { type Fields, fieldsOf } from "../core/fields.ts";
 import { isRecord } from "../core/json.ts";
 import { asText } from "../core/text.ts";
 import type { Ending, ModelMessage, ModelRequest, Reading, Wire } from "./wire.ts";

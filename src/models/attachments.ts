@@ -1,17 +1,10 @@
 import { readFile, stat } from "node:fs/promises";
-import { extname } from "node:path";
 import { Fault } from "../core/errors.ts";
+import { mediaTypeOf } from "../core/media-type.ts";
 import type { Attachment } from "../core/target.ts";
 import type { Image, ModelMessage } from "./wire.ts";
 
 const MAX_MEGABYTES = 20;
-const IMAGE_TYPES = new Map([
-  [".png", "image/png"],
-  [".jpg", "image/jpeg"],
-  [".jpeg", "image/jpeg"],
-  [".gif", "image/gif"],
-  [".webp", "image/webp"],
-]);
 
 /** A user's message with its files: text inlined, and images as parts of their own. */
 export async function withAttachments(message: string, attachments: readonly Attachment[]): Promise<ModelMessage> {
@@ -22,8 +15,8 @@ export async function withAttachments(message: string, attachments: readonly Att
       throw new Fault("permanent", `The attachment ${name} is over the ${MAX_MEGABYTES} MB that a model can be sent.`);
     }
     const bytes = await readFile(path);
-    const mediaType = IMAGE_TYPES.get(extname(name).toLowerCase());
-    if (mediaType) images.push({ mediaType, base64: bytes.toString("base64") });
+    const mediaType = mediaTypeOf(name);
+    if (mediaType?.startsWith("image/")) images.push({ mediaType, base64: bytes.toString("base64") });
     else texts.push(`<file name=${JSON.stringify(name)}>\n${textOf(bytes, name)}\n</file>`);
   }
   return { role: "user", text: texts.join("\n\n"), images };

@@ -1,5 +1,5 @@
-import { type Fields, fieldsOf, recordsOf, stringOf } from "../core/blocks/fields.ts";
 import { readOpenAiMessage, readOpenAiUsage } from "../core/blocks/openai.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf } from "../core/fields.ts";
 import { isRecord } from "../core/json.ts";
 import { asText } from "../core/text.ts";
 import type { ModelMessage, Reading, Wire } from "./wire.ts";

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
-import { type Fields, fieldsOf, recordsOf, stringOf } from "../core/blocks/fields.ts";
 import { Fault } from "../core/errors.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf } from "../core/fields.ts";
 import { describeResponse, faultOfResponse } from "../system/http-status.ts";
 import { Throttled } from "./retry.ts";
 

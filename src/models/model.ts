@@ -1,21 +1,18 @@
-import { type Fields, fieldsOf } from "../core/blocks/fields.ts";
 import { Fault } from "../core/errors.ts";
+import { type Fields, fieldsOf } from "../core/fields.ts";
 import { parseJson } from "../core/json.ts";
 import type { ModelSpec } from "../core/model.ts";
-import type { OffTheClock } from "../core/target.ts";
-import { count } from "../core/text.ts";
+import type { Environment, OffTheClock } from "../core/target.ts";
+import { count, excerpt } from "../core/text.ts";
 import { type ToolCallEvent, UNREPORTED_USAGE, type Usage } from "../core/transcript.ts";
 import { sum } from "../math/average.ts";
 import { request } from "../system/http.ts";
-import { excerpt } from "../system/http-status.ts";
 import { adapt, type Dialect, dialectOf } from "./dialect.ts";
 import { type Failure, failureInBody, faultOfFailure } from "./failures.ts";
 import { loadPricer, type Pricer, type Tokens } from "./prices.ts";
-import { type Endpoint, type Environment, endpointOf } from "./providers.ts";
+import { type Endpoint, endpointOf } from "./providers.ts";
 import { withRetries } from "./retry.ts";
 import { type Ending, type ModelRequest, type Reading, withSystemLine } from "./wire.ts";
-
-export { checkModelName, keyVariablesOf } from "./providers.ts";
 
 export interface Completion {
   readonly text: string;

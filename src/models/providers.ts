@@ -1,11 +1,10 @@
 import { UsageError } from "../core/errors.ts";
 import type { ModelSpec } from "../core/model.ts";
 import { didYouMean } from "../core/suggest.ts";
+import type { Environment } from "../core/target.ts";
 import { anthropicMessages } from "./anthropic-messages.ts";
 import { chatCompletions } from "./chat-completions.ts";
 import type { Wire } from "./wire.ts";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
 
 interface Provider {
   readonly wire: Wire;

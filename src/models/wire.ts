@@ -1,4 +1,4 @@
-import type { Fields } from "../core/blocks/fields.ts";
+import type { Fields } from "../core/fields.ts";
 import type { ModelSpec } from "../core/model.ts";
 import type { Message, ToolResultEvent, TranscriptEvent, Usage } from "../core/transcript.ts";
 

@@ -3,8 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Fault, UsageError } from "../core/errors.ts";
+import { customScorerSchema } from "./custom.ts";
 import { defineScorer } from "./define.ts";
-import { customScorerSchema, gateSchema } from "./index.ts";
+import { gateSchema } from "./gates/index.ts";
 
 const transcript = { events: [{ type: "message", role: "assistant", text: "hello" }] };
 const context = { judging: "on", signal: new AbortController().signal, ask: async () => true };

@@ -6,9 +6,6 @@ import { retrieval } from "./memory/retrieval.ts";
 import { rubric } from "./rubric/index.ts";
 import { trajectory } from "./trajectory.ts";
 
-export { customScorerSchema } from "./custom.ts";
-export { gateSchema } from "./gates/index.ts";
-
 /** The graded scorers, each under the scenario key that configures it. */
 export const SCORERS = {
   retrieval,

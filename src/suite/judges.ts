@@ -1,9 +1,9 @@
 import { canonicalJson } from "../core/json.ts";
 import type { Check } from "../core/scorer.ts";
 import type { Scenario } from "../core/suite.ts";
+import type { Environment } from "../core/target.ts";
 import type { Mistakes } from "./mistakes.ts";
 import type { Entry } from "./scenarios/read.ts";
-import type { Environment } from "./targets/environment.ts";
 import { type ModelSetting, modelSetting } from "./targets/models.ts";
 import type { Written } from "./written.ts";
 

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { needsTarget, personaOf, type Selection, type Suite, simulatorOf } from "../core/suite.ts";
+import type { Environment } from "../core/target.ts";
 import { readDocuments } from "./files/documents.ts";
 import { refuseMisfits, refuseSilence, refuseTooFewRepeats } from "./fit.ts";
 import { type Judged, withJudges, withoutJudge } from "./judges.ts";
@@ -10,7 +11,6 @@ import { Parts } from "./scenarios/parts.ts";
 import { readScenarios } from "./scenarios/read.ts";
 import type { SuiteFile } from "./schema.ts";
 import { refuseBadNumbers, refuseUnknownScenarios, selectScenarios, selectTargets } from "./select.ts";
-import type { Environment } from "./targets/environment.ts";
 import { type ModelSetting, readModel } from "./targets/models.ts";
 import { type Candidate, readTargets } from "./targets/read.ts";
 import { secretsOf } from "./targets/secrets.ts";

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { statOf } from "../core/stat.ts";
 import type { Variables } from "../core/target.ts";
 import { isTemplate, render } from "../core/template.ts";
-import type { Command } from "./process.ts";
+import type { Command } from "../core/workspace.ts";
 
 const WORD = /(?:\{\{.*?\}\}|[\w./:@,+=-])+/g;
 const NEEDS_A_SHELL = /^(?:\w+=.*|\.|cd|command|eval|exec|exit|export|source|time)$/;

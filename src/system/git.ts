@@ -1,6 +1,7 @@
 import { devNull } from "node:os";
 import { isAbsolute } from "node:path";
 import { Fault } from "../core/errors.ts";
+import type { Environment } from "../core/target.ts";
 import type { GitSource } from "../core/workspace.ts";
 import { type Finished, faultOfExit, type Place, runProcess } from "./process.ts";
 
@@ -32,7 +33,7 @@ const UNATTENDED = {
 const OF_A_REPOSITORY = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|\w*OBJECT_DIRECTOR\w+)$/;
 
 /** When Fairtrial runs from a git hook, these would point every git command in a workspace at the user's repository. */
-export function outsideRepository(env: Place["env"] = process.env): NonNullable<Place["env"]> {
+export function outsideRepository(env: Environment = process.env): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !OF_A_REPOSITORY.test(name)));
 }
 

@@ -1,10 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { Fault } from "../core/errors.ts";
 import { isRecord, parseJson } from "../core/json.ts";
-import { duration } from "../core/text.ts";
+import { duration, excerpt } from "../core/text.ts";
 
 const LONGEST_WAIT_MS = 120_000;
-const EXCERPT_LENGTH = 400;
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** What a response that is no success means for the run. */
@@ -25,13 +24,6 @@ export function faultOfResponse(status: number, headers: IncomingHttpHeaders, bo
 export function describeResponse(status: number, bodyText: string): string {
   const said = excerpt(explanationIn(parseJson(bodyText)) ?? bodyText);
   return said === "" ? `HTTP ${status}` : `HTTP ${status}: ${said}`;
-}
-
-/** The start of a text, on one line. It never ends inside a word: half of a secret would escape redaction. */
-export function excerpt(text: string): string {
-  const head = text.slice(0, EXCERPT_LENGTH + 1);
-  const end = Math.max(0, ...[..." \n\t\"'"].map((boundary) => head.lastIndexOf(boundary)));
-  return (text.length > EXCERPT_LENGTH ? `${head.slice(0, end)}…` : text).replace(/\s*\n\s*/g, " ").trim();
 }
 
 function explanationIn(body: unknown): string | undefined {

@@ -1,8 +1,9 @@
 import { createServer } from "node:http";
 import fc from "fast-check";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { faultOfResponse, request } from "./http.ts";
-import { excerpt } from "./http-status.ts";
+import { excerpt } from "../core/text.ts";
+import { request } from "./http.ts";
+import { faultOfResponse } from "./http-status.ts";
 
 const signal = new AbortController().signal;
 

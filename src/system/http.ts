@@ -4,8 +4,6 @@ import { duration, grouped } from "../core/text.ts";
 import { dial, type Incoming } from "./http-dial.ts";
 import { MAX_REPLY_BYTES } from "./limits.ts";
 
-export { faultOfResponse } from "./http-status.ts";
-
 export interface HttpRequest {
   readonly url: string;
   /** POST when there is a body, and otherwise GET. */

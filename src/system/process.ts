@@ -1,17 +1,15 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { Fault, messageOf } from "../core/errors.ts";
-import { grouped } from "../core/text.ts";
+import type { Environment } from "../core/target.ts";
+import { excerpt, grouped } from "../core/text.ts";
 import type { Command } from "../core/workspace.ts";
-import { excerpt } from "./http-status.ts";
 import { MAX_REPLY_BYTES } from "./limits.ts";
 import { adoptGroup, endGroup, HAS_GROUPS } from "./process-group.ts";
-
-export type { Command };
 
 export interface Place {
   readonly cwd: string;
   /** The whole environment. Ours when absent. */
-  readonly env?: Readonly<Record<string, string | undefined>>;
+  readonly env?: Environment;
 }
 
 export interface Exit {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { parseExactJson } from "../core/blocks/fields.ts";
 import { messageOf, UsageError } from "../core/errors.ts";
+import { parseExactJson } from "../core/json.ts";
 import { statOf } from "../core/stat.ts";
 
 /** A user's UTF-8 file, less any byte-order mark. `name` is what to call it in a message. */

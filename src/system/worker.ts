@@ -2,17 +2,10 @@ import type { Socket } from "node:net";
 import { Fault } from "../core/errors.ts";
 import { isRecord, isTooDeep, parseJson, TOO_DEEP } from "../core/json.ts";
 import { count } from "../core/text.ts";
+import type { Command } from "../core/workspace.ts";
 import { MAX_REPLY_BYTES, MAX_REPLY_EVENTS } from "./limits.ts";
 import { lineReader } from "./lines.ts";
-import {
-  type Child,
-  type Command,
-  type Exit,
-  faultOfExit,
-  type Place,
-  startProcess,
-  tooMuchOutput,
-} from "./process.ts";
+import { type Child, type Exit, faultOfExit, type Place, startProcess, tooMuchOutput } from "./process.ts";
 
 /** One line of the JSON-lines protocol. */
 export type Line = Readonly<Record<string, unknown>>;

@@ -3,6 +3,7 @@ import { mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Fault, messageOf } from "../core/errors.ts";
+import type { Environment } from "../core/target.ts";
 import { clipStart } from "../core/text.ts";
 import type { Command, CommandResult, Snapshot, WorkspaceSpec, WorkspaceView } from "../core/workspace.ts";
 import { checkOut, outsideRepository } from "./git.ts";
@@ -27,7 +28,7 @@ export class Workspace {
   readonly #place: Place;
   #inputs: Snapshot = new Map();
 
-  private constructor(home: string, spec: WorkspaceSpec, env: Place["env"]) {
+  private constructor(home: string, spec: WorkspaceSpec, env: Environment) {
     this.folder = join(home, "workspace");
     this.#home = home;
     this.#store = join(home, "snapshots");
@@ -37,7 +38,7 @@ export class Workspace {
   }
 
   /** `env` is for every command that runs there. */
-  static async create(spec: WorkspaceSpec, env: Place["env"]): Promise<Workspace> {
+  static async create(spec: WorkspaceSpec, env: Environment): Promise<Workspace> {
     const home = await realpath(await mkdtemp(join(tmpdir(), "fairtrial-trial-")));
     homes.add(home);
     const workspace = new Workspace(home, spec, env);

@@ -1,9 +1,18 @@
 import { z } from "zod";
 import { UsageError } from "../core/errors.ts";
-import type { Reply, SessionContext, Target, TargetSetting, Transport, Variables } from "../core/target.ts";
+import type {
+  Environment,
+  Reply,
+  SessionContext,
+  Target,
+  TargetSetting,
+  Transport,
+  Variables,
+} from "../core/target.ts";
 import { render } from "../core/template.ts";
+import type { Command } from "../core/workspace.ts";
 import { anchored, commandSchema, renderEnv, scalar, scriptFileOf } from "../system/command-line.ts";
-import { type Command, type Finished, faultOfExit, nameOf, type Place, runProcess } from "../system/process.ts";
+import { type Finished, faultOfExit, nameOf, type Place, runProcess } from "../system/process.ts";
 import { Worker } from "../system/worker.ts";
 import { logFormatSchema, readLogReply } from "./log-reply.ts";
 import { keepAliveSchema, protocolTarget } from "./protocol.ts";
@@ -110,7 +119,7 @@ function jsonlTarget(config: Config, setting: TargetSetting, names: ReadonlySet<
   return protocolTarget({ launch, keepAlive }, setting);
 }
 
-function identity({ session_id, user_id, scenario, trial }: SessionContext): Place["env"] {
+function identity({ session_id, user_id, scenario, trial }: SessionContext): Environment {
   return {
     FAIRTRIAL_SESSION_ID: session_id,
     FAIRTRIAL_USER_ID: user_id,
@@ -124,7 +133,7 @@ function prepare(
   { folder, model, env: inherited }: TargetSetting,
   { workspace }: SessionContext,
   vars: Variables,
-  added: Place["env"],
+  added: Environment,
 ): Place & { command: Command } {
   const written = workspace ? anchored(config.command, folder) : config.command;
   const places = { FAIRTRIAL_WORKSPACE: workspace, FAIRTRIAL_SUITE_DIR: folder, FAIRTRIAL_MODEL: model };

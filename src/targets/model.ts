@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { modelSchema } from "../core/model.ts";
 import type { Reply, Session, SessionContext, TargetSetting, Transport, TurnRequest } from "../core/target.ts";
+import { usageEvent } from "../core/transcript.ts";
 import { withAttachments } from "../models/attachments.ts";
 import { type Completion, connectModel, type Model, type ModelCall } from "../models/model.ts";
 import { type ModelMessage, withSystemLine } from "../models/wire.ts";
 import { answersIn, cannedToolsSchema, openTools } from "./canned-tools.ts";
 import { requireText } from "./reply.ts";
-import { sessionVariables, turnVariables } from "./turn.ts";
+import { dateLine, sessionVariables, turnVariables } from "./turn.ts";
 
 const DEFAULT_MAX_STEPS = 10;
 
@@ -45,7 +46,7 @@ function openSession(model: Model, config: Config, setting: TargetSetting, conte
     : undefined;
   const answer = openTools(tools);
   const history: ModelMessage[] = [];
-  const onUsage: ModelCall["onUsage"] = (usage) => record({ type: "usage", source: "agent", ...usage });
+  const onUsage: ModelCall["onUsage"] = (usage) => record(usageEvent(usage));
   const fact = (name: string, value: unknown): void => record({ type: "fact", name, value });
 
   function runTools({ text, toolCalls, said }: Completion, request: TurnRequest): void {
@@ -67,9 +68,7 @@ function openSession(model: Model, config: Config, setting: TargetSetting, conte
     history.push(...request.messages.slice(known, -1), await withAttachments(request.message, request.attachments));
     if (first) fact("model", model.name);
     for (let step = 1; ; step++) {
-      const messages = request.date
-        ? withSystemLine(history, `The current date and time is ${request.date} UTC.`)
-        : history;
+      const messages = request.date ? withSystemLine(history, dateLine(request.date)) : history;
       const completion = await model.complete(
         { messages, tools: offered },
         { signal, offTheClock, onUsage, timeoutMs: null },

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { z } from "zod";
-import { fieldsOf } from "../core/blocks/fields.ts";
 import { Fault, messageOf, UsageError } from "../core/errors.ts";
+import { fieldsOf } from "../core/fields.ts";
 import { localFile } from "../core/files.ts";
 import { decodeJson, isRecord } from "../core/json.ts";
 import type { Transport } from "../core/target.ts";

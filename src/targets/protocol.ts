@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { argsOf } from "../core/blocks/fields.ts";
+import { callOf } from "../core/blocks/content.ts";
 import type { Reply, Session, SessionContext, Target, TargetSetting } from "../core/target.ts";
 import type { TranscriptEvent } from "../core/transcript.ts";
 import { faultOfExit } from "../system/process.ts";
 import { faultOfLine, type Line, type Worker, WorkerPool } from "../system/worker.ts";
-import { checked, readReply, readReturned, usageEvent, usageSchema } from "./reply.ts";
+import { checked, readReply, readReturned, reportedUsage, usageSchema } from "./reply.ts";
 import { agentRequest } from "./turn.ts";
 
 export const keepAliveSchema = z
@@ -27,11 +27,11 @@ function eventOf(line: Line, name: string): TranscriptEvent {
     case "message":
       return { ...event, role: "assistant" };
     case "tool_call":
-      return { ...event, id: String(event.id ?? ""), args: argsOf(event.args) };
+      return callOf(event.id, event.name, event.args);
     case "tool_result":
       return { ...event, id: String(event.id ?? ""), output: event.output ?? null, error: event.error ?? false };
     case "usage":
-      return usageEvent(event);
+      return reportedUsage(event);
     case "fact":
       return event;
   }

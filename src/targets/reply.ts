@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { argsOf } from "../core/blocks/fields.ts";
+import { callOf } from "../core/blocks/content.ts";
 import { Fault } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
 import type { Evidence } from "../core/scorer.ts";
 import type { Reply, SessionContext } from "../core/target.ts";
-import { asText } from "../core/text.ts";
+import { asText, excerpt } from "../core/text.ts";
 import type { TranscriptEvent } from "../core/transcript.ts";
-import { excerpt } from "../system/http-status.ts";
+import { usageEvent } from "../core/transcript.ts";
 
 /** Code that we call can report anything. */
 export const ALL_EVIDENCE: readonly Evidence[] = ["tools", "usage", "raw", "facts"];
@@ -37,15 +37,15 @@ const replySchema = z.strictObject({
   raw: z.unknown().optional(),
 });
 
-export function usageEvent(usage: z.output<typeof usageSchema>): TranscriptEvent {
+export function reportedUsage(usage: z.output<typeof usageSchema>): TranscriptEvent {
   const { input_tokens, output_tokens, cached_tokens, cost_usd = null, source } = usage;
   const cached = cached_tokens ? { cached_tokens } : {};
-  return { type: "usage", source: source ?? "agent", input_tokens, output_tokens, ...cached, cost_usd };
+  return usageEvent({ input_tokens, output_tokens, ...cached, cost_usd }, source ?? undefined);
 }
 
 export function toolEvents(call: z.output<typeof toolCallSchema>, position: number): TranscriptEvent[] {
   const id = call.id ?? `call_${position + 1}`;
-  const asked: TranscriptEvent = { type: "tool_call", id, name: call.name, args: argsOf(call.args) };
+  const asked = callOf(id, call.name, call.args);
   if (call.result === undefined && !call.error) return [asked];
   const output = call.result ?? (typeof call.error === "string" ? call.error : null);
   return [asked, { type: "tool_result", id, output, error: Boolean(call.error) }];
@@ -85,7 +85,7 @@ export function readReply(value: unknown, listener: Listener): Reply {
   const what = `${listener.name} gave a reply that is not { text, tool_calls, usage, facts, raw }`;
   const { text, tool_calls, usage, facts, raw } = checked(replySchema, value, what);
   const events = [...(tool_calls ?? []).flatMap(toolEvents), ...factEvents(facts ?? {})];
-  if (usage) events.push(usageEvent(usage));
+  if (usage) events.push(reportedUsage(usage));
   for (const event of events) listener.record(event);
   const active = listener.active || Boolean(tool_calls?.length) || (raw ?? null) !== null;
   return { text: requireText(text ?? undefined, { ...listener, active }), raw: raw ?? undefined };

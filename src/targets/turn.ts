@@ -58,7 +58,7 @@ export function turnVariables({ names, remembers, preamble }: Delivery): (reques
   const told = { notes: 0, date: "" };
   return ({ message, messages, attachments, date = "" }) => {
     const notes = notesIn(messages);
-    const today = date && !names.has("current_date") ? [`The current date and time is ${date} UTC.`] : [];
+    const today = date && !names.has("current_date") ? [dateLine(date)] : [];
     const base = {
       message,
       system: "",
@@ -77,6 +77,11 @@ export function turnVariables({ names, remembers, preamble }: Delivery): (reques
     const marked = untold.length === 0 ? "" : `<system>\n${untold.join("\n\n")}\n</system>\n\n`;
     return { ...base, messages: chat, message: marked + message };
   };
+}
+
+/** How an agent is told the simulated date. */
+export function dateLine(date: string): string {
+  return `The current date and time is ${date} UTC.`;
 }
 
 function notesIn(messages: readonly Message[]): string[] {

@@ -1,4 +1,5 @@
 import type { TranscriptEvent, Usage } from "../core/transcript.ts";
+import { usageEvent } from "../core/transcript.ts";
 
 export type Emit = (event: TranscriptEvent) => void;
 
@@ -18,10 +19,6 @@ export interface Format {
   /** Its logs also hold records of other kinds, which mean nothing here. Otherwise such a record is damage. */
   readonly bookkeeping?: boolean;
   reader(open: OpenTranscript): Reader;
-}
-
-export function usageEvent(usage: Usage, source = "agent"): TranscriptEvent {
-  return { type: "usage", source, ...usage };
 }
 
 export const COMPACTION: TranscriptEvent = { type: "fact", name: "compaction", value: true };

@@ -1,5 +1,5 @@
-import { parseExactJson } from "../core/blocks/fields.ts";
 import { UsageError } from "../core/errors.ts";
+import { parseExactJson } from "../core/json.ts";
 import { quote } from "../core/text.ts";
 import { jsonAt } from "../system/text-file.ts";
 

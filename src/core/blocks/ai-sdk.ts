@@ -1,16 +1,6 @@
+import { errorTextOf, type Fields, fieldsOf, recordsOf, stringOf } from "../fields.ts";
 import type { ToolCallEvent, ToolResultEvent, TranscriptEvent } from "../transcript.ts";
-import {
-  addText,
-  argsOf,
-  errorTextOf,
-  type Fields,
-  fieldsOf,
-  outputOf,
-  recordsOf,
-  resultOf,
-  roleOf,
-  stringOf,
-} from "./fields.ts";
+import { addText, callOf, outputOf, resultOf, roleOf } from "./content.ts";
 
 /** One AI SDK message: a model message with `content`, or a UI message with `parts`. */
 export function readAiSdkMessage(value: unknown): TranscriptEvent[] {
@@ -22,7 +12,7 @@ export function readAiSdkMessage(value: unknown): TranscriptEvent[] {
   for (const part of recordsOf(content)) {
     const type = stringOf(part.type);
     if (type === "text") addText(events, role, stringOf(part.text));
-    else if (type === "tool-call") events.push(callOf(part, part.toolName));
+    else if (type === "tool-call") events.push(partCallOf(part, part.toolName));
     else if (type === "tool-result") events.push(modelResultOf(part));
     else if (type === "tool-error") events.push(resultOf(stringOf(part.toolCallId), errorTextOf(part.error), true));
     else if (type === "tool-invocation") events.push(...uiToolOf(fieldsOf(part.toolInvocation), ""));
@@ -33,9 +23,8 @@ export function readAiSdkMessage(value: unknown): TranscriptEvent[] {
   return events;
 }
 
-function callOf(part: Fields, name: unknown): ToolCallEvent {
-  const args = argsOf(part.input ?? part.args ?? part.rawInput);
-  return { type: "tool_call", id: stringOf(part.toolCallId), name: stringOf(name), args };
+function partCallOf(part: Fields, name: unknown): ToolCallEvent {
+  return callOf(part.toolCallId, name, part.input ?? part.args ?? part.rawInput);
 }
 
 const FAILED_OUTPUTS = new Set<unknown>(["error-text", "error-json", "execution-denied"]);
@@ -52,7 +41,7 @@ function modelResultOf(part: Fields): ToolResultEvent {
 
 /** A UI part holds a call and, once its state says so, the result. */
 function uiToolOf(part: Fields, name: string): TranscriptEvent[] {
-  const call = callOf(part, part.toolName ?? name);
+  const call = partCallOf(part, part.toolName ?? name);
   if (part.state === "output-error" || part.state === "output-denied") {
     return [call, resultOf(call.id, part.errorText ?? "denied", true)];
   }

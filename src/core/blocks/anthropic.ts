@@ -1,5 +1,6 @@
+import { fieldsOf, recordsOf, stringOf, tokensOf } from "../fields.ts";
 import type { TranscriptEvent, Usage } from "../transcript.ts";
-import { addText, fieldsOf, outputOf, recordsOf, resultOf, roleOf, stringOf, tokensOf } from "./fields.ts";
+import { addText, outputOf, resultOf, roleOf } from "./content.ts";
 
 /** One Messages API message or response. Thinking is left out, and a message without text gives no message event. */
 export function readAnthropicMessage(value: unknown): TranscriptEvent[] {

@@ -1,8 +1,9 @@
+import { type Fields, recordsOf, stringOf } from "../fields.ts";
 import { isRecord } from "../json.ts";
 import type { TranscriptEvent } from "../transcript.ts";
+import { usageEvent } from "../transcript.ts";
 import { readAiSdkMessage } from "./ai-sdk.ts";
 import { readAnthropicMessage, readAnthropicUsage } from "./anthropic.ts";
-import { type Fields, recordsOf, stringOf } from "./fields.ts";
 import { readOpenAiMessage, readOpenAiUsage } from "./openai.ts";
 import { readResponsesItem } from "./responses.ts";
 
@@ -16,7 +17,7 @@ export function isMessage(value: unknown): value is Fields {
 export function readAnyMessage(message: Fields): TranscriptEvent[] {
   const events = readerOf(message)(message);
   const usage = (message.type === "message" ? readAnthropicUsage : readOpenAiUsage)(message.usage);
-  return usage ? [...events, { type: "usage", source: "agent", ...usage }] : events;
+  return usage ? [...events, usageEvent(usage)] : events;
 }
 
 function readerOf(message: Fields): (message: Fields) => TranscriptEvent[] {

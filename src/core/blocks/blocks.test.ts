@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { parseExactJson } from "../json.ts";
 import { readAiSdkMessage } from "./ai-sdk.ts";
 import { readAnthropicMessage, readAnthropicUsage } from "./anthropic.ts";
-import { parseExactJson } from "./fields.ts";
 import { readOpenAiMessage, readOpenAiUsage } from "./openai.ts";
 
 test("cached and reasoning tokens count once, however a provider reports them", () => {

@@ -1,17 +1,6 @@
+import { type Fields, fieldsOf, recordsOf, stringOf, tokensOf } from "../fields.ts";
 import type { ToolCallEvent, TranscriptEvent, Usage } from "../transcript.ts";
-import {
-  addText,
-  argsOf,
-  type Fields,
-  fieldsOf,
-  outputOf,
-  recordsOf,
-  resultOf,
-  roleOf,
-  stringOf,
-  textOf,
-  tokensOf,
-} from "./fields.ts";
+import { addText, callOf, outputOf, resultOf, roleOf, textOf } from "./content.ts";
 
 /** One Chat Completions message, of any role. A message without text gives no message event. */
 export function readOpenAiMessage(value: unknown): TranscriptEvent[] {
@@ -23,19 +12,14 @@ export function readOpenAiMessage(value: unknown): TranscriptEvent[] {
   const events: TranscriptEvent[] = [];
   addText(events, roleOf(message.role ?? "assistant"), textOf(message.content) || stringOf(message.refusal));
   for (const call of recordsOf(message.tool_calls))
-    events.push(callOf(call.id, fieldsOf(call.function ?? call.custom ?? call)));
+    events.push(functionCallOf(call.id, fieldsOf(call.function ?? call.custom ?? call)));
   const older = fieldsOf(message.function_call);
-  if (older.name !== undefined) events.push(callOf(older.name, older));
+  if (older.name !== undefined) events.push(functionCallOf(older.name, older));
   return events;
 }
 
-function callOf(id: unknown, tool: Fields): ToolCallEvent {
-  return {
-    type: "tool_call",
-    id: stringOf(id),
-    name: stringOf(tool.name),
-    args: argsOf(tool.arguments ?? tool.input ?? tool.args),
-  };
+function functionCallOf(id: unknown, tool: Fields): ToolCallEvent {
+  return callOf(id, tool.name, tool.arguments ?? tool.input ?? tool.args);
 }
 
 /** The `usage` of a Chat Completions or Responses reply. Undefined when it holds no count. */

@@ -1,6 +1,7 @@
+import { type Fields, fieldsOf, stringOf } from "../fields.ts";
 import { parseJson } from "../json.ts";
 import type { ToolResultEvent, TranscriptEvent } from "../transcript.ts";
-import { addText, argsOf, type Fields, fieldsOf, outputOf, resultOf, roleOf, stringOf, textOf } from "./fields.ts";
+import { addText, callOf, outputOf, resultOf, roleOf, textOf } from "./content.ts";
 
 /** One item of OpenAI's Responses API, which Codex and the Agents SDK also keep their history in. */
 export function readResponsesItem(item: Fields): TranscriptEvent[] {
@@ -10,7 +11,7 @@ export function readResponsesItem(item: Fields): TranscriptEvent[] {
   const events: TranscriptEvent[] = [];
   if (type.endsWith("_call")) {
     const name = stringOf(item.name) || type.slice(0, -"_call".length);
-    events.push({ type: "tool_call", id, name, args: argsOf(item.arguments ?? item.input ?? item.action) });
+    events.push(callOf(id, name, item.arguments ?? item.input ?? item.action));
     // A hosted tool has no output item: its status is all that is known of the result.
     if (!("call_id" in item || "callId" in item)) {
       events.push(resultOf(id, item.output ?? null, item.status === "failed" || Boolean(item.error)));

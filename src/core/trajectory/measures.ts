@@ -1,3 +1,4 @@
+import { sum } from "../../math/average.ts";
 import type { CallPlace, Duplicate, Tally, ToolTotals } from "./tally.ts";
 
 export interface Measures {
@@ -28,9 +29,9 @@ export interface Measures {
 
 export function measuresOf(tally: Tally): Measures {
   const tools = [...tally.tools.values()].sort((a, b) => b.calls - a.calls);
-  const errors = tools.reduce((sum, tool) => sum + tool.errors, 0);
-  const bytes = tools.reduce((sum, tool) => sum + tool.wasted_bytes, 0);
-  const overhead = [...tally.overhead.values()].reduce((sum, tokens) => sum + tokens, 0);
+  const errors = sum(tools.map((tool) => tool.errors));
+  const bytes = sum(tools.map((tool) => tool.wasted_bytes));
+  const overhead = sum([...tally.overhead.values()]);
   const tokens = tally.tokens ? tally.tokens.input + tally.tokens.output : 0;
   return {
     steps: tally.steps,

@@ -124,7 +124,7 @@ export class Tally {
     }
     const duplicate = this.duplicates.get(key) ?? {
       tool,
-      args: excerpt(json),
+      args: clippedCopy(json),
       read_only,
       count: 1,
       errors: this.#history.get(key, HISTORY.errors),
@@ -157,7 +157,7 @@ export class Tally {
     totals.errors++;
     totals.wasted_bytes += encoder.encode(output).length;
     if (result.inferred) this.inferredErrors++;
-    this.firstError ??= { place, output: excerpt(output) };
+    this.firstError ??= { place, output: clippedCopy(output) };
     this.errorSteps = withStep(this.errorSteps, place.step);
     if (key === undefined) return;
     const errors = this.#history.get(key, HISTORY.errors) + 1;
@@ -200,7 +200,7 @@ export class Tally {
 }
 
 /** A copy, because a mere slice would keep the whole text in memory. */
-function excerpt(text: string): string {
+function clippedCopy(text: string): string {
   return structuredClone(clip(text, 96));
 }
 

@@ -1,4 +1,5 @@
-import { fieldsOf } from "../blocks/fields.ts";
+import { fieldsOf } from "../fields.ts";
+import { literally } from "../text.ts";
 import type { ToolCallEvent } from "../transcript.ts";
 
 const READ_ONLY = new Set(
@@ -26,7 +27,7 @@ const REPEATABLE = new Set(["TaskOutput", "BashOutput", "write_stdin", "file_cha
 
 /** Tells which calls only read. Any tool that is neither known nor in `extra`, where `*` is a wildcard, may write. */
 export function readOnlyTest(extra: readonly string[]): (call: ToolCallEvent) => boolean {
-  const escaped = extra.map((name) => name.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*"));
+  const escaped = extra.map((name) => name.split(/\*+/).map(literally).join(".*"));
   const added = new RegExp(`^(${escaped.join("|")})$`);
   return ({ name, args }) => {
     const bare = name.startsWith("mcp__") ? name.slice(name.lastIndexOf("__") + 2) : name;

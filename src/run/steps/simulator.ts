@@ -2,9 +2,7 @@ import { Fault, messageOf } from "../../core/errors.ts";
 import type { Redact } from "../../core/redact.ts";
 import type { Message } from "../../core/transcript.ts";
 import type { Model } from "../../models/model.ts";
-import { readJsonReply } from "../../scorers/reply.ts";
-import { quoteBlocks } from "../../scorers/rubric/quotation.ts";
-import { closedObject } from "../../scorers/rubric/scale.ts";
+import { closedObject, quoteBlocks, readJsonReply } from "../../scorers/asking.ts";
 import { type Call, validReply } from "./ask.ts";
 import { blame } from "./blame.ts";
 

@@ -1,10 +1,12 @@
 // The forms in which reviewers write their findings.
+
 import { unescape as percentDecoded } from "node:querystring";
 import { z } from "zod";
 import { isRecord, parseJson } from "../../core/json.ts";
 import type { ReviewComment } from "../../core/review.ts";
 import { quote } from "../../core/text.ts";
 import type { Usage } from "../../core/transcript.ts";
+import { withoutThinking } from "../asking.ts";
 import { cleaned, lineSchema, parsed, sideSchema, type WrittenComment } from "./comment.ts";
 
 /** More than this, and one pull request could keep the judge busy for hours. */
@@ -106,7 +108,7 @@ const sarifSchema = z.object({
 
 /** Reads any of the forms. An empty text is a review that found nothing; one that cannot be read throws. */
 export function readFindings(output: string): ReviewerOutput {
-  const whole = output.replace(/^\s*<think>.*?<\/think>/s, "").trim();
+  const whole = withoutThinking(output);
   if (whole === "") return { findings: [] };
   const json = parseJson(whole);
   if (json !== undefined) return findingsIn(json);

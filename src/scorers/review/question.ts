@@ -1,9 +1,7 @@
 import { UsageError } from "../../core/errors.ts";
 import type { Question } from "../../core/scorer.ts";
 import { render, variablesOf } from "../../core/template.ts";
-import { readJsonReply } from "../reply.ts";
-import { quoteBlocks } from "../rubric/quotation.ts";
-import { closedObject } from "../rubric/scale.ts";
+import { closedObject, quoteBlocks, readJsonReply, withoutThinking } from "../asking.ts";
 
 export const DEFAULT_BRIEF = `Two comments were left on one code change. Decide whether they raise the same underlying problem or make the same
 proposal. Wording, tone and length do not matter. Comments that concern the same code for different reasons differ.
@@ -37,7 +35,7 @@ const CLOSING = /(?:[\n.,;:!–—]|\b(?:so|therefore|thus|hence)|\b(?:answer|ve
 
 /** An explicit verdict: in JSON, or as the reply's opening or closing word. Anything else is asked again. */
 export function readVerdict(reply: string): boolean {
-  const answer = reply.replace(/^\s*<think>.*?<\/think>/s, "").trim();
+  const answer = withoutThinking(reply);
   if (/^(```(json)?\s*)?\{/i.test(answer)) {
     const { verdict } = readJsonReply(answer);
     const word = String(verdict).toLowerCase();

@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import { quote } from "../../core/text.ts";
-import { readJsonReply } from "../reply.ts";
+import { readJsonReply } from "../asking.ts";
 import { UNIT_SCALE } from "./scale.ts";
 import type { Criterion } from "./schema.ts";
 

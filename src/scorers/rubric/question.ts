@@ -1,7 +1,7 @@
 import type { Question } from "../../core/scorer.ts";
+import { type Block, closedObject, type JsonSchema, quoteBlocks } from "../asking.ts";
 import { type Judgement, parseJudgement } from "./judgement.ts";
-import { type Block, quoteBlocks } from "./quotation.ts";
-import { closedObject, type JsonSchema, UNIT_SCALE } from "./scale.ts";
+import { UNIT_SCALE } from "./scale.ts";
 import type { Criterion, Rubric } from "./schema.ts";
 
 const SYSTEM = `You grade the work of an AI agent against a rubric. The agent is the "assistant" in the transcript.

@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { isRecord } from "../../core/json.ts";
 import { quote } from "../../core/text.ts";
+import { closedObject, type JsonSchema } from "../asking.ts";
 import { chosen, nonBlank, settings, share, shortOrLong } from "../schema.ts";
-
-export type JsonSchema = Readonly<Record<string, unknown>>;
 
 /** How the judge answers one criterion, and what that answer earns. */
 export interface Scale {
@@ -12,11 +11,6 @@ export interface Scale {
   readonly fields: Readonly<Record<string, JsonSchema>>;
   /** From 0 at worst to 1 at best. Throws for an answer that is off the scale. */
   credit(answer: Readonly<Record<string, unknown>>): number;
-}
-
-/** An object as strict providers want it: every key required, and no other allowed. */
-export function closedObject(properties: Readonly<Record<string, JsonSchema>>): JsonSchema {
-  return { type: "object", properties, required: Object.keys(properties), additionalProperties: false };
 }
 
 function numeric(range: string, schema: JsonSchema, credit: (score: number) => number | undefined, legend = ""): Scale {

@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import { didYouMean } from "../../core/suggest.ts";
+import type { Environment } from "../../core/target.ts";
 import { type Fields, moved } from "../files/converted.ts";
 import type { Mistakes } from "../mistakes.ts";
-import { type Environment, expand } from "../targets/environment.ts";
+import { expand } from "../targets/environment.ts";
 import { at, type Written } from "../written.ts";
 import { type Endpoint, endpointSchema, type Request } from "./endpoint-schema.ts";
 import { noteInert, read } from "./reading.ts";

@@ -1,8 +1,8 @@
 import { z } from "zod";
+import type { Environment } from "../../core/target.ts";
 import { type Fields, fieldsBut, moved } from "../files/converted.ts";
 import { has } from "../files/foreign.ts";
 import type { Mistakes } from "../mistakes.ts";
-import type { Environment } from "../targets/environment.ts";
 import { at, type Written } from "../written.ts";
 import { noteInert, read } from "./reading.ts";
 

@@ -1,5 +1,5 @@
+import type { Environment } from "../../core/target.ts";
 import type { Mistakes } from "../mistakes.ts";
-import type { Environment } from "../targets/environment.ts";
 import type { Written } from "../written.ts";
 
 /** One suite file. */

@@ -4,8 +4,8 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { messageOf, UsageError } from "../../core/errors.ts";
+import type { Environment } from "../../core/target.ts";
 import { request } from "../../system/http.ts";
-import type { Environment } from "../targets/environment.ts";
 
 const TIMEOUT_MS = 120_000;
 

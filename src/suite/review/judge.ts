@@ -1,7 +1,7 @@
 import { UsageError } from "../../core/errors.ts";
 import type { ModelSpec } from "../../core/model.ts";
-import { checkModelName, keyVariablesOf } from "../../models/model.ts";
-import type { Environment } from "../targets/environment.ts";
+import type { Environment } from "../../core/target.ts";
+import { checkModelName, keyVariablesOf } from "../../models/providers.ts";
 
 const GEMINI = "gemini-flash-lite-latest";
 

@@ -1,4 +1,5 @@
 // Makes a reviewer of any target: it is shown the change, and what it writes is read as findings.
+
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Fault, messageOf } from "../../core/errors.ts";
@@ -6,6 +7,7 @@ import type { ReviewComment } from "../../core/review.ts";
 import type { TargetSpec } from "../../core/suite.ts";
 import type { Reply, Session, SessionContext, Target, TurnRequest } from "../../core/target.ts";
 import { clip } from "../../core/text.ts";
+import { usageEvent } from "../../core/transcript.ts";
 import { type ReviewerOutput, readFindings } from "../../scorers/review/findings.ts";
 import { changeIn } from "../../system/git-cache.ts";
 import { ExitFault } from "../../system/process.ts";
@@ -54,7 +56,7 @@ async function openReview(target: Target, context: SessionContext): Promise<Sess
         throw failure ?? new Fault("permanent", `the reviewer's findings cannot be read: ${messageOf(error)}`);
       }
       // What a reviewer spent counts even when it then failed.
-      if (read.usage) context.record({ type: "usage", source: "agent", ...read.usage });
+      if (read.usage) context.record(usageEvent(read.usage));
       if (failure && !reviewedDespite(failure, read)) throw failure;
       if (read.tasks?.completed === 0) {
         throw new Fault(

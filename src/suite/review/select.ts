@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { Selection } from "../../core/suite.ts";
+import type { Environment } from "../../core/target.ts";
 import { seededRandom, shuffled } from "../../math/random.ts";
-import type { Environment } from "../targets/environment.ts";
 import { type PullRequest, pullsIn, readJson } from "./dataset.ts";
 import { AACR_BENCH, cacheFolder, downloaded } from "./download.ts";
 

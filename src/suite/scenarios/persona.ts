@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Persona } from "../../core/suite.ts";
-import { checkModelName } from "../../models/model.ts";
+import { checkModelName } from "../../models/providers.ts";
 import { nonBlank } from "../../scorers/schema.ts";
 
 const outOfFive = z.number().min(0).max(5);

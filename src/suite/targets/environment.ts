@@ -1,8 +1,7 @@
 import { isRecord } from "../../core/json.ts";
+import type { Environment } from "../../core/target.ts";
 import { isTemplate } from "../../core/template.ts";
 import { fieldsOf, itemsOf, type Written } from "../written.ts";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
 
 export interface Expanded extends Written {
   /** The places whose variable is not set. They keep their `${NAME}`. */

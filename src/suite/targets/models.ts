@@ -1,8 +1,9 @@
 import { canonicalJson } from "../../core/json.ts";
 import type { ModelSpec } from "../../core/model.ts";
+import type { Environment } from "../../core/target.ts";
 import type { Mistakes } from "../mistakes.ts";
 import { at, isSet, placeOf, type Written } from "../written.ts";
-import { type Environment, type Expanded, expand } from "./environment.ts";
+import { type Expanded, expand } from "./environment.ts";
 import { parseSettings, refuseUnknownModel } from "./read.ts";
 import { modelSettingSchema } from "./schema.ts";
 

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { unescape as percentDecoded } from "node:querystring";
+import type { Environment } from "../../core/target.ts";
 import { isTemplate } from "../../core/template.ts";
 import { stringsOf } from "../written.ts";
-import type { Environment, Expanded } from "./environment.ts";
+import type { Expanded } from "./environment.ts";
 
 const SHORTEST = 8;
 const CREDENTIAL =

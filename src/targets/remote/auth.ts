@@ -1,5 +1,6 @@
 import { createHmac } from "node:crypto";
-import { fieldsOf } from "../../core/blocks/fields.ts";
+import { fieldsOf } from "../../core/fields.ts";
+import { BLANK } from "../../core/redact.ts";
 import type { Variables } from "../../core/target.ts";
 import { render, renderValue } from "../../core/template.ts";
 import type { Auth } from "./settings.ts";
@@ -23,7 +24,7 @@ export function credentialsOf({ bearer, header, basic, jwt }: Auth = {}, vars: V
 }
 
 function derived(scheme: string, token: string): Credentials {
-  return { headers: { authorization: `${scheme} ${token}` }, hide: (text) => text.replaceAll(token, "[redacted]") };
+  return { headers: { authorization: `${scheme} ${token}` }, hide: (text) => text.replaceAll(token, BLANK) };
 }
 
 function sign(jwt: NonNullable<Auth["jwt"]>, vars: Variables): string {

@@ -2,7 +2,7 @@ import { text as textOf } from "node:stream/consumers";
 import { WebSocket } from "ws";
 import { Fault } from "../../core/errors.ts";
 import { grouped } from "../../core/text.ts";
-import { faultOfResponse } from "../../system/http.ts";
+import { faultOfResponse } from "../../system/http-status.ts";
 import { MAX_REPLY_BYTES } from "../../system/limits.ts";
 import { stalled } from "./stream.ts";
 

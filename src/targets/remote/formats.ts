@@ -1,7 +1,8 @@
 import { readAiSdkMessage } from "../../core/blocks/ai-sdk.ts";
 import { readAnthropicMessage, readAnthropicUsage } from "../../core/blocks/anthropic.ts";
-import { argsOf, type Fields, fieldsOf, recordsOf, stringOf } from "../../core/blocks/fields.ts";
+import { argsOf } from "../../core/blocks/content.ts";
 import { readOpenAiMessage, readOpenAiUsage } from "../../core/blocks/openai.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf } from "../../core/fields.ts";
 import type { Variables } from "../../core/target.ts";
 import type { TranscriptEvent, Usage } from "../../core/transcript.ts";
 import type { Remote } from "./settings.ts";

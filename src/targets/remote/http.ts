@@ -1,11 +1,12 @@
 import { readFile } from "node:fs/promises";
-import { extname } from "node:path";
-import { fieldsOf } from "../../core/blocks/fields.ts";
 import { Fault } from "../../core/errors.ts";
+import { fieldsOf } from "../../core/fields.ts";
 import { parseJson } from "../../core/json.ts";
 import { query } from "../../core/jsonpath.ts";
+import { mediaTypeOf } from "../../core/media-type.ts";
+import { BLANK } from "../../core/redact.ts";
 import type { Attachment, Session, SessionContext, Target, TargetSetting, Variables } from "../../core/target.ts";
-import { excerpt } from "../../system/http-status.ts";
+import { excerpt } from "../../core/text.ts";
 import { namesIn, sessionVariables } from "../turn.ts";
 import { credentialsOf } from "./auth.ts";
 import { bodyOf, headersOf, messengerOf, urlOf } from "./outgoing.ts";
@@ -68,7 +69,7 @@ function callOf({ http, setting }: Server, step: Step, vars: Variables, body = b
     headers: { ...type, ...headersOf(http.headers, vars), ...headers, ...headersOf(step.headers, vars) },
     body,
     // Blanking a very short token would damage other text.
-    hide: token.length < 16 ? hide : (text) => hide(text).replaceAll(token, "[redacted]"),
+    hide: token.length < 16 ? hide : (text) => hide(text).replaceAll(token, BLANK),
   };
 }
 
@@ -106,20 +107,6 @@ async function closeSession(server: Server, vars: Variables): Promise<void> {
   });
 }
 
-const MEDIA_TYPES: Readonly<Record<string, string>> = {
-  ".csv": "text/csv",
-  ".gif": "image/gif",
-  ".html": "text/html",
-  ".jpeg": "image/jpeg",
-  ".jpg": "image/jpeg",
-  ".json": "application/json",
-  ".md": "text/markdown",
-  ".pdf": "application/pdf",
-  ".png": "image/png",
-  ".txt": "text/plain",
-  ".webp": "image/webp",
-};
-
 async function uploadAll(
   server: Server,
   upload: Upload,
@@ -130,7 +117,7 @@ async function uploadAll(
   const ids: unknown[] = [];
   for (const { path, name } of attachments) {
     const form = new FormData();
-    const file = new Blob([await readFile(path)], { type: MEDIA_TYPES[extname(name).toLowerCase()] });
+    const file = new Blob([await readFile(path)], { type: mediaTypeOf(name) });
     form.set(upload.field ?? "file", file, name);
     const encoded = new Response(form);
     const call = callOf(server, upload, vars);

@@ -1,13 +1,13 @@
 import { readAnthropicUsage } from "../../core/blocks/anthropic.ts";
-import { argsOf, type Fields, fieldsOf, recordsOf, stringOf } from "../../core/blocks/fields.ts";
+import { argsOf } from "../../core/blocks/content.ts";
 import { readOpenAiUsage } from "../../core/blocks/openai.ts";
 import { Fault } from "../../core/errors.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf } from "../../core/fields.ts";
 import { isRecord } from "../../core/json.ts";
 import { pathsTo, query, queryThroughLists } from "../../core/jsonpath.ts";
 import type { Reply, SessionContext } from "../../core/target.ts";
-import { asText } from "../../core/text.ts";
-import { type TranscriptEvent, UNREPORTED_USAGE, type Usage } from "../../core/transcript.ts";
-import { excerpt } from "../../system/http-status.ts";
+import { asText, excerpt } from "../../core/text.ts";
+import { type TranscriptEvent, UNREPORTED_USAGE, type Usage, usageEvent } from "../../core/transcript.ts";
 import { checked, factEvents, toolCallSchema, toolEvents } from "../reply.ts";
 import { FORMATS } from "./formats.ts";
 import type { Remote } from "./settings.ts";
@@ -69,7 +69,7 @@ function eventsOf(remote: Remote, { streamed, frames }: Answer): TranscriptEvent
     ...(known?.events ?? []).filter(({ type }) => type === "message" || !remote.tool_calls),
     ...calls.flatMap((call, position) => toolEvents(toolCallOf(call), position)),
     ...factEvents(merged(matches(remote.facts, values))),
-    ...(usage ? [{ type: "usage", source: "agent", ...usage } as const] : []),
+    ...(usage ? [usageEvent(usage)] : []),
   ];
 }
 

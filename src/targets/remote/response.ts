@@ -1,6 +1,7 @@
 import { createParser } from "eventsource-parser";
 import type { Reply, SessionContext } from "../../core/target.ts";
-import { faultOfResponse, type HttpRequest, type HttpResponse, request } from "../../system/http.ts";
+import { type HttpRequest, type HttpResponse, request } from "../../system/http.ts";
+import { faultOfResponse } from "../../system/http-status.ts";
 import { lineReader } from "../../system/lines.ts";
 import type { Credentials } from "./auth.ts";
 import { readAnswer, recordBroken } from "./incoming.ts";

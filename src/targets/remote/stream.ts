@@ -1,8 +1,7 @@
-import { errorTextOf, type Fields, fieldsOf } from "../../core/blocks/fields.ts";
 import { Fault } from "../../core/errors.ts";
+import { errorTextOf, type Fields, fieldsOf } from "../../core/fields.ts";
 import { canonicalJson, isRecord, isTooDeep, parseJson, TOO_DEEP } from "../../core/json.ts";
-import { asText, count } from "../../core/text.ts";
-import { excerpt } from "../../system/http-status.ts";
+import { asText, count, excerpt } from "../../core/text.ts";
 import { MAX_REPLY_EVENTS } from "../../system/limits.ts";
 import { FORMATS } from "./formats.ts";
 import type { EventMatch, Remote } from "./settings.ts";

@@ -1,20 +1,10 @@
-import {
-  addText,
-  argsOf,
-  type Fields,
-  fieldsOf,
-  outputOf,
-  recordsOf,
-  resultOf,
-  roleOf,
-  stringOf,
-  textOf,
-  tokensOf,
-} from "../../core/blocks/fields.ts";
+import { addText, callOf, outputOf, resultOf, roleOf, textOf } from "../../core/blocks/content.ts";
 import { readOpenAiUsage } from "../../core/blocks/openai.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf, tokensOf } from "../../core/fields.ts";
 import { canonicalJson } from "../../core/json.ts";
 import type { TranscriptEvent, Usage } from "../../core/transcript.ts";
-import { COMPACTION, type Emit, type Format, usageEvent } from "../format.ts";
+import { usageEvent } from "../../core/transcript.ts";
+import { COMPACTION, type Emit, type Format } from "../format.ts";
 
 /** Harbor's Agent Trajectory Interchange Format. */
 export const atif: Format = {
@@ -46,10 +36,7 @@ function stepEventsOf(step: Fields): TranscriptEvent[] {
   const events: TranscriptEvent[] = [];
   addText(events, step.source === "agent" ? "assistant" : roleOf(step.source), textOf(step.message));
   const calls = recordsOf(step.tool_calls);
-  for (const call of calls) {
-    const id = stringOf(call.tool_call_id);
-    events.push({ type: "tool_call", id, name: stringOf(call.function_name), args: argsOf(call.arguments) });
-  }
+  for (const call of calls) events.push(callOf(call.tool_call_id, call.function_name, call.arguments));
   const results = recordsOf(fieldsOf(step.observation).results);
   for (const [index, result] of results.entries()) {
     const id = result.source_call_id ?? calls[index]?.tool_call_id;

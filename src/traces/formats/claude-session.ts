@@ -1,8 +1,9 @@
 import { readAnthropicMessage, readAnthropicUsage } from "../../core/blocks/anthropic.ts";
-import { type Fields, fieldsOf, stringOf } from "../../core/blocks/fields.ts";
 import { DigestTable, digest } from "../../core/digest.ts";
+import { type Fields, fieldsOf, stringOf } from "../../core/fields.ts";
 import type { TranscriptEvent, Usage } from "../../core/transcript.ts";
-import { COMPACTION, type Format, usageEvent } from "../format.ts";
+import { usageEvent } from "../../core/transcript.ts";
+import { COMPACTION, type Format } from "../format.ts";
 
 /** How many responses may be in progress at once, as those of parallel subagents are. */
 const OPEN_RESPONSES = 256;

@@ -1,8 +1,10 @@
 import { readAnthropicMessage, readAnthropicUsage } from "../../core/blocks/anthropic.ts";
-import { type Fields, fieldsOf, stringOf, tokensOf } from "../../core/blocks/fields.ts";
 import { digest } from "../../core/digest.ts";
+import { type Fields, fieldsOf, stringOf, tokensOf } from "../../core/fields.ts";
 import type { TranscriptEvent, Usage } from "../../core/transcript.ts";
-import { COMPACTION, type Format, runError, usageEvent, usageSince } from "../format.ts";
+import { usageEvent } from "../../core/transcript.ts";
+import { sum } from "../../math/average.ts";
+import { COMPACTION, type Format, runError, usageSince } from "../format.ts";
 
 /** What `claude -p --output-format stream-json --verbose` prints. */
 export const claudeStream: Format = {
@@ -55,15 +57,15 @@ const OPENING_TYPES = new Set<unknown>(["system", "assistant", "user"]);
 /** `modelUsage` and the cost cover every model call so far, where `usage` covers only the main loop. */
 function sessionTotalOf(result: Fields): Usage | undefined {
   const models = Object.values(fieldsOf(result.modelUsage)).map(fieldsOf);
-  const sum = (key: string): number => models.reduce((total, model) => total + tokensOf(model[key]), 0);
+  const tokens = (key: string): number => sum(models.map((model) => tokensOf(model[key])));
   const total = readAnthropicUsage(
     models.length === 0
       ? result.usage
       : {
-          input_tokens: sum("inputTokens"),
-          output_tokens: sum("outputTokens"),
-          cache_read_input_tokens: sum("cacheReadInputTokens"),
-          cache_creation_input_tokens: sum("cacheCreationInputTokens"),
+          input_tokens: tokens("inputTokens"),
+          output_tokens: tokens("outputTokens"),
+          cache_read_input_tokens: tokens("cacheReadInputTokens"),
+          cache_creation_input_tokens: tokens("cacheCreationInputTokens"),
         },
   );
   return total && { ...total, cost_usd: typeof result.total_cost_usd === "number" ? result.total_cost_usd : null };

@@ -1,5 +1,6 @@
-import { argsOf, errorTextOf, type Fields, fieldsOf, outputOf, resultOf, stringOf } from "../../core/blocks/fields.ts";
+import { callOf, outputOf, resultOf } from "../../core/blocks/content.ts";
 import { readOpenAiUsage } from "../../core/blocks/openai.ts";
+import { errorTextOf, type Fields, fieldsOf, stringOf } from "../../core/fields.ts";
 import type { ToolCallEvent, ToolResultEvent } from "../../core/transcript.ts";
 import { type Format, runError, runningTotal } from "../format.ts";
 
@@ -18,7 +19,7 @@ export const codexExec: Format = {
     let addTotal = runningTotal(emit);
 
     function emitUnfinished(): void {
-      for (const item of running.values()) emit(callOf(item));
+      for (const item of running.values()) emit(itemCallOf(item));
       running.clear();
     }
 
@@ -30,7 +31,7 @@ export const codexExec: Format = {
       if (!completed) running.set(item.id, merged);
       else {
         running.delete(item.id);
-        emit(callOf(merged));
+        emit(itemCallOf(merged));
         emit(itemResultOf(merged));
       }
     }
@@ -53,13 +54,10 @@ export const codexExec: Format = {
   },
 };
 
-function callOf(item: Fields): ToolCallEvent {
-  const id = stringOf(item.id);
-  if (item.type === "mcp_tool_call") {
-    return { type: "tool_call", id, name: stringOf(item.tool ?? item.type), args: argsOf(item.arguments) };
-  }
+function itemCallOf(item: Fields): ToolCallEvent {
+  if (item.type === "mcp_tool_call") return callOf(item.id, item.tool ?? item.type, item.arguments);
   const key = item.type === "command_execution" ? "command" : item.type === "file_change" ? "changes" : "query";
-  return { type: "tool_call", id, name: stringOf(item.type), args: { [key]: item[key] } };
+  return callOf(item.id, item.type, { [key]: item[key] });
 }
 
 function itemResultOf(item: Fields): ToolResultEvent {

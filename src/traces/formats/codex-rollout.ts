@@ -1,6 +1,6 @@
-import { fieldsOf } from "../../core/blocks/fields.ts";
 import { readOpenAiUsage } from "../../core/blocks/openai.ts";
 import { readResponsesItem } from "../../core/blocks/responses.ts";
+import { fieldsOf } from "../../core/fields.ts";
 import { COMPACTION, type Format, runningTotal } from "../format.ts";
 
 const OPENING_TYPES = new Set<unknown>(["session_meta", "response_item"]);

@@ -1,19 +1,8 @@
-import {
-  addText,
-  argsOf,
-  errorTextOf,
-  type Fields,
-  fieldsOf,
-  outputOf,
-  recordsOf,
-  resultOf,
-  roleOf,
-  stringOf,
-  textOf,
-  tokensOf,
-} from "../../core/blocks/fields.ts";
+import { addText, callOf, outputOf, resultOf, roleOf, textOf } from "../../core/blocks/content.ts";
+import { errorTextOf, type Fields, fieldsOf, recordsOf, stringOf, tokensOf } from "../../core/fields.ts";
 import type { TranscriptEvent, Usage } from "../../core/transcript.ts";
-import { COMPACTION, type Format, runError, usageEvent } from "../format.ts";
+import { usageEvent } from "../../core/transcript.ts";
+import { COMPACTION, type Format, runError } from "../format.ts";
 
 /** Inspect AI's JSON log. Each sample in each epoch is a transcript. */
 export const inspect: Format = {
@@ -57,16 +46,16 @@ function messageEventsOf(message: Fields): TranscriptEvent[] {
   if (message.role === "tool") return [toolResultOf(message.tool_call_id, message.content, message.error)];
   const events: TranscriptEvent[] = [];
   addText(events, roleOf(message.role), textOf(message.content));
-  return [...events, ...recordsOf(message.tool_calls).map(callOf)];
+  return [...events, ...recordsOf(message.tool_calls).map(toolCallOf)];
 }
 
 function loggedEventsOf(logged: Fields): TranscriptEvent[] {
   if (logged.event === "compaction") return [COMPACTION];
-  return logged.event === "tool" ? [callOf(logged), toolResultOf(logged.id, logged.result, logged.error)] : [];
+  return logged.event === "tool" ? [toolCallOf(logged), toolResultOf(logged.id, logged.result, logged.error)] : [];
 }
 
-function callOf(call: Fields): TranscriptEvent {
-  return { type: "tool_call", id: stringOf(call.id), name: stringOf(call.function), args: argsOf(call.arguments) };
+function toolCallOf(call: Fields): TranscriptEvent {
+  return callOf(call.id, call.function, call.arguments);
 }
 
 function toolResultOf(id: unknown, content: unknown, error: unknown): TranscriptEvent {

@@ -1,7 +1,9 @@
 import { isMessage, readAnyMessage } from "../../core/blocks/any-message.ts";
-import { fieldsOf, recordsOf, textOf } from "../../core/blocks/fields.ts";
+import { textOf } from "../../core/blocks/content.ts";
 import { readOpenAiUsage } from "../../core/blocks/openai.ts";
-import { type Emit, type Format, usageEvent } from "../format.ts";
+import { fieldsOf, recordsOf } from "../../core/fields.ts";
+import { usageEvent } from "../../core/transcript.ts";
+import type { Emit, Format } from "../format.ts";
 
 /** A request body, a tau-bench run, a SWE-agent run and a Responses request each have their own key. */
 const KEYS = ["messages", "traj", "history", "input"];

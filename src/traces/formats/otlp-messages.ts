@@ -1,13 +1,5 @@
-import {
-  addText,
-  argsOf,
-  type Fields,
-  recordsOf,
-  resultOf,
-  roleOf,
-  stringOf,
-  textOf,
-} from "../../core/blocks/fields.ts";
+import { addText, argsOf, callOf, resultOf, roleOf, textOf } from "../../core/blocks/content.ts";
+import { type Fields, recordsOf, stringOf } from "../../core/fields.ts";
 import { append } from "../../core/groups.ts";
 import type { TranscriptEvent } from "../../core/transcript.ts";
 
@@ -44,12 +36,8 @@ function readFlattened(message: Fields): TranscriptEvent[] {
   if (message.role === "tool") return [resultOf(stringOf(message.tool_call_id), text, undefined)];
   const events: TranscriptEvent[] = [];
   addText(events, roleOf(message.role), text);
-  for (const call of listAt(message, "tool_calls")) events.push(callOf(stringOf(call.id), call.name, call.arguments));
+  for (const call of listAt(message, "tool_calls")) events.push(callOf(call.id, call.name, call.arguments));
   return events;
-}
-
-function callOf(id: string, name: unknown, args: unknown): TranscriptEvent {
-  return { type: "tool_call", id, name: stringOf(name), args: argsOf(args) };
 }
 
 /** The list that was flattened into keys like `prefix.0.role`, less the wrappers that OpenInference adds. */

@@ -1,5 +1,6 @@
-import { argsOf, type Fields, fieldsOf, recordsOf, resultOf, stringOf } from "../../core/blocks/fields.ts";
+import { argsOf, resultOf } from "../../core/blocks/content.ts";
 import { readOpenAiUsage } from "../../core/blocks/openai.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf } from "../../core/fields.ts";
 import type { ToolUse, TranscriptEvent, Usage } from "../../core/transcript.ts";
 import { spanMessagesOf } from "./otlp-messages.ts";
 

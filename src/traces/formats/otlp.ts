@@ -1,6 +1,7 @@
-import { type Fields, fieldsOf, recordsOf, stringOf } from "../../core/blocks/fields.ts";
+import { type Fields, fieldsOf, recordsOf, stringOf } from "../../core/fields.ts";
 import type { TranscriptEvent } from "../../core/transcript.ts";
-import { type Format, usageEvent } from "../format.ts";
+import { usageEvent } from "../../core/transcript.ts";
+import type { Format } from "../format.ts";
 import { readSpan, type Span } from "./otlp-span.ts";
 
 /** OpenTelemetry's JSON export, with GenAI or OpenInference attributes. Each trace is a transcript. */

@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf } from "../../core/blocks/fields.ts";
+import { type Fields, fieldsOf } from "../../core/fields.ts";
 import type { TranscriptEvent } from "../../core/transcript.ts";
 import type { Format } from "../format.ts";
 

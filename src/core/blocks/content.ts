@@ -1,28 +1,7 @@
-import { decodeJson, isRecord } from "../json.ts";
-import { asText } from "../text.ts";
-import type { Message, ToolResultEvent, TranscriptEvent } from "../transcript.ts";
-
-/** An object in somebody else's format: any field may be missing, or of another type. */
-export type Fields = Readonly<Record<string, unknown>>;
-
-const NO_FIELDS: Fields = {};
-
-export function fieldsOf(value: unknown): Fields {
-  return isRecord(value) ? value : NO_FIELDS;
-}
-
-/** The objects in a list. */
-export function recordsOf(value: unknown): Fields[] {
-  return Array.isArray(value) ? value.filter(isRecord) : [];
-}
-
-export function stringOf(value: unknown): string {
-  return typeof value === "string" ? value : typeof value === "number" ? String(value) : "";
-}
-
-export function tokensOf(value: unknown): number {
-  return typeof value === "number" && value > 0 ? value : 0;
-}
+// What every format's messages have in common: roles, text, tool calls and their results.
+import { recordsOf, stringOf } from "../fields.ts";
+import { isRecord, parseExactJson } from "../json.ts";
+import type { Message, ToolCallEvent, ToolResultEvent, TranscriptEvent } from "../transcript.ts";
 
 export function roleOf(role: unknown): Message["role"] | undefined {
   if (role === "system" || role === "developer") return "system";
@@ -55,6 +34,10 @@ export function addText(events: TranscriptEvent[], role: Message["role"] | undef
   else events[events.length - 1] = { ...last, text: last.text + (role === "assistant" ? "" : "\n") + text };
 }
 
+export function callOf(id: unknown, name: unknown, args: unknown): ToolCallEvent {
+  return { type: "tool_call", id: stringOf(id), name: stringOf(name), args: argsOf(args) };
+}
+
 /** Without an error flag, an output that starts with "Error" is taken for a failure. */
 export function resultOf(id: string, output: unknown, failed: boolean | undefined): ToolResultEvent {
   if (failed === undefined && typeof output === "string" && /^\s*Error(?![a-z])/.test(output)) {
@@ -72,27 +55,4 @@ export function argsOf(written: unknown): unknown {
   } catch {
     return written;
   }
-}
-
-const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-
-/** `decodeJson`, except that an integer too large for a double keeps its digits, as a string. */
-export function parseExactJson(text: string): unknown {
-  const value = decodeJson(text);
-  if (!holdsRoundedInteger(value)) return value;
-  const rounded = (token: string): boolean => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
-  return JSON.parse(text.replace(STRING_OR_NUMBER, (token) => (rounded(token) ? `"${token}"` : token)));
-}
-
-function holdsRoundedInteger(value: unknown): boolean {
-  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  if (typeof value !== "object" || value === null) return false;
-  if (Array.isArray(value)) return value.some(holdsRoundedInteger);
-  for (const key in value) if (holdsRoundedInteger((value as Fields)[key])) return true;
-  return false;
-}
-
-/** An error as formats give it: text, or an object with a message. */
-export function errorTextOf(error: unknown): string {
-  return stringOf(fieldsOf(error).message) || asText(error);
 }

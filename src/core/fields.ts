@@ -1,0 +1,29 @@
+import { isRecord } from "./json.ts";
+import { asText } from "./text.ts";
+
+/** An object in somebody else's format: any field may be missing, or of another type. */
+export type Fields = Readonly<Record<string, unknown>>;
+
+const NO_FIELDS: Fields = {};
+
+export function fieldsOf(value: unknown): Fields {
+  return isRecord(value) ? value : NO_FIELDS;
+}
+
+/** The objects in a list. */
+export function recordsOf(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.filter(isRecord) : [];
+}
+
+export function stringOf(value: unknown): string {
+  return typeof value === "string" ? value : typeof value === "number" ? String(value) : "";
+}
+
+export function tokensOf(value: unknown): number {
+  return typeof value === "number" && value > 0 ? value : 0;
+}
+
+/** An error as formats give it: text, or an object with a message. */
+export function errorTextOf(error: unknown): string {
+  return stringOf(fieldsOf(error).message) || asText(error);
+}
