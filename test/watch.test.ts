@@ -18,14 +18,14 @@ export default ({ scenario }) => {
   return word;
 };`;
 
-function watching(files = {}) {
+function watching(files = {}, options = {}) {
   const app = project({
     "fairtrial.yaml": SUITE,
     "agent.mjs": AGENT,
     "word.mjs": 'export const word = "ok";',
     ...files,
   });
-  const running = app.start(["run", "--watch", "--concurrency", "1", "--markdown", "report.md"]);
+  const running = app.start(["run", "--watch", "--concurrency", "1", "--markdown", "report.md"], options);
   let [rests, read] = [0, 0];
   /** Waits until the watcher next rests, and gives the calls made since it last did. */
   const calls = async () => {
@@ -78,3 +78,20 @@ test("the watcher comes to rest when the agent rewrites a source file on every r
   await sleep(1000);
   expect(app.read("calls.txt").trim().split(" ")).toHaveLength(4);
 }, 60_000);
+
+test("the watcher comes to rest when a server writes a new file after every run, until Enter is pressed", async () => {
+  const { app, running, calls } = watching({}, { input: null });
+  await calls();
+  for (const name of ["1.json", "2.yaml", "3.py"]) {
+    app.write({ [name]: "" });
+    expect(await calls()).toBe("a:ok b:ok");
+  }
+  app.write({ "4.json": "" });
+  expect(await calls()).toBe("");
+  expect(running.output.stderr).toMatch(/4\.json.*Enter/);
+  running.child.stdin.write("\n");
+  expect(await calls()).toBe("a:ok b:ok");
+  await sleep(3500);
+  app.write({ "4.json": "{}" });
+  expect(await calls()).toBe("a:ok b:ok");
+}, 90_000);

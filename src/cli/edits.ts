@@ -12,9 +12,19 @@ const MOST_ENTRIES = 100_000;
 const POLL_MS = 200;
 /** A server may write its state a moment after the run that caused it. */
 const AFTERMATH_MS = 3000;
+/** One that writes later, or a new file each time, looks like a person. So such files start only this many runs. */
+const MOST_DOUBTFUL_RUNS = 3;
 
 /** Each file's size and time of change. Polling sees an editor's save by renaming, and works on shared folders. */
 type Snapshot = ReadonlyMap<string, string>;
+
+/** The changed files that started no run. */
+export interface Ignored {
+  /** Taken for the run's own. */
+  readonly written: readonly string[];
+  /** They could be anybody's, and wait for `vouch`. */
+  readonly doubted: readonly string[];
+}
 
 /** Tells a person's edits from the files that a run writes, which must never start another. */
 export class Edits {
@@ -24,6 +34,10 @@ export class Edits {
   #named: ReadonlySet<string> = new Set();
   /** Those that changed during the previous run, or just after it. */
   #suspects: ReadonlySet<string> = new Set();
+  /** Files that are surely a person's: the code that was there before a run could write any, and those vouched for. */
+  readonly #trusted = new Set<string>();
+  readonly #doubted = new Set<string>();
+  #doubtfulRuns = 0;
   #seen: Snapshot;
   /** Longer in a large folder, so that looking takes a tenth of the time at most. */
   #pause = POLL_MS;
@@ -32,6 +46,7 @@ export class Edits {
     this.#folders = new Set([folder]);
     this.#outputs = new Set(outputs);
     this.#seen = this.#snapshot();
+    this.#trustCode(this.#seen.keys());
   }
 
   /** Follows a suite's files, and the folders of its targets. */
@@ -41,6 +56,12 @@ export class Edits {
     for (const folder of folders) this.#folders.add(folder);
     const added = [...this.#snapshot()].filter(([path]) => !before.has(path));
     this.#seen = new Map([...added, ...this.#seen]);
+    this.#trustCode(added.map(([path]) => path));
+  }
+
+  /** Takes the doubted files for a person's, now and from here on. */
+  vouch(): void {
+    for (const path of this.#doubted) this.#trusted.add(path);
   }
 
   names(path: string): boolean {
@@ -49,9 +70,9 @@ export class Edits {
 
   /**
    * Call it when a run ends. Resolves with the next edited files, which may have been saved during that run.
-   * `onRest` hears which files are taken for that run's own, and again when there are more.
+   * `onRest` hears which changes are being ignored, and again when there are more.
    */
-  async next(onRest: (written: string[]) => void, signal: AbortSignal): Promise<string[]> {
+  async next(onRest: (ignored: Ignored) => void, signal: AbortSignal): Promise<string[]> {
     const [before, ended] = [this.#seen, performance.now()];
     const [suspects, written] = [new Set<string>(), new Set<string>()];
     const edited = (path: string, duringRun: boolean): boolean => {
@@ -64,16 +85,37 @@ export class Edits {
       }
       return !written.has(path);
     };
-    let edits = (await this.#poll(signal)).filter((path) => edited(path, true));
-    for (let told = -1; edits.length === 0; ) {
-      if (written.size > told) onRest([...written]);
-      told = written.size;
-      edits = (await this.#poll(signal)).filter((path) => edited(path, false));
+    const look = async (duringRun: boolean): Promise<string[]> =>
+      this.#admitted((await this.#poll(signal)).filter((path) => edited(path, duringRun)));
+
+    let edits = await look(true);
+    for (let told = -1; edits.length === 0; edits = await look(false)) {
+      const ignored = written.size + this.#doubted.size;
+      if (ignored > told) onRest({ written: [...written], doubted: [...this.#doubted] });
+      told = ignored;
     }
     // A save may touch several files.
-    edits.push(...(await this.#poll(signal)).filter((path) => edited(path, false)));
+    edits = [...new Set([...edits, ...(await look(false))])];
     this.#suspects = suspects;
-    return [...new Set(edits)];
+    this.#doubted.clear();
+    if (!edits.some((path) => this.#isSure(path))) this.#doubtfulRuns++;
+    return edits;
+  }
+
+  /** Those of the edits that may start a run, with any earlier ones that have since been vouched for. */
+  #admitted(edits: string[]): string[] {
+    if (this.#doubtfulRuns < MOST_DOUBTFUL_RUNS) return edits;
+    const all = [...this.#doubted, ...edits];
+    for (const path of edits) if (!this.#isSure(path)) this.#doubted.add(path);
+    return all.filter((path) => this.#isSure(path));
+  }
+
+  #isSure(path: string): boolean {
+    return this.#named.has(path) || this.#trusted.has(path);
+  }
+
+  #trustCode(paths: Iterable<string>): void {
+    for (const path of paths) if (CODE.test(path)) this.#trusted.add(path);
   }
 
   async #poll(signal: AbortSignal): Promise<string[]> {

@@ -6,7 +6,7 @@ import type { Suite } from "../core/suite.ts";
 import { oneLine, paint } from "../report/terminal.ts";
 import { named } from "../verdict/difference.ts";
 import { GIVEN_ENV } from "./dot-env.ts";
-import { CODE, Edits } from "./edits.ts";
+import { CODE, Edits, type Ignored } from "./edits.ts";
 import { draw } from "./output.ts";
 import { type FileFlags, filesAsked } from "./report-files.ts";
 
@@ -29,8 +29,13 @@ function namesOf(paths: readonly string[]): string {
   return named(paths.map((path) => relative(".", path)));
 }
 
-function rest(written: readonly string[]): void {
+function rest({ written, doubted }: Ignored): void {
   const except = written.length > 0 ? `, except to what the run seems to write (${namesOf(written)})` : "";
+  if (doubted.length > 0) {
+    say(`A server under test may be writing ${namesOf(doubted)}. If the edit is yours, press Enter.`);
+    // Only now, since a background job that reads its terminal is stopped.
+    process.stdin.resume();
+  }
   say(`Watching for changes${except}. Ctrl-C stops.`);
 }
 
@@ -38,6 +43,7 @@ function rest(written: readonly string[]): void {
 export async function watch(flags: FileFlags): Promise<number> {
   const outputs = filesAsked(flags).map(([, path]) => resolve(path));
   const edits = new Edits(process.cwd(), outputs);
+  process.stdin.pause().on("data", () => edits.vouch());
   const stop = new AbortController();
   let child: ChildProcess | undefined;
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {

@@ -19,8 +19,8 @@ const SCRUBBED = /_(KEY|TOKEN|PROXY|BASE_URL)$|^(FAIRTRIAL|OLLAMA|GITHUB)_|^(CI|
 type Files = Record<string, string | Uint8Array>;
 
 interface Options {
-  /** Standard input. Without it, the command reads an empty one. */
-  input?: string;
+  /** Standard input. Without it, the command reads an empty one. Null leaves it open. */
+  input?: string | null;
   env?: Record<string, string | undefined>;
 }
 
@@ -90,6 +90,6 @@ function launch(cwd: string, args: string[], { input, env }: Options): Running {
       output[stream] += text;
     });
   }
-  child.stdin.end(input);
+  if (input !== null) child.stdin.end(input);
   return { child, output, exited: once(child, "close").then(([code]) => ({ code, ...output })) };
 }
