@@ -65,3 +65,38 @@ test("a secret that a server echoes is neither printed nor stored", async () => 
     expect(output).not.toContain(token);
   }
 });
+
+test.each([
+  { command: "no-such-agent" },
+  { command: "./no-such-agent --quiet" },
+  { command: "cat | no-such-agent" },
+  { command: "node no-such-agent.mjs" },
+  { command: "no-such-agent", protocol: "jsonl", keep_alive: true },
+  { command: "node no-such-agent.mjs", protocol: "jsonl" },
+])("a missing program stops the run at once, and resume goes on when it is mended: %j", async (target) => {
+  const gates = [{ contains: "Hello" }];
+  const scenarios = ["a", "b", "c"].map((id) => ({ id, prompt: "Hello", gates }));
+  const file = (agent) => ({ "fairtrial.yaml": JSON.stringify({ targets: { agent }, scenarios }) });
+  const app = project(file(target));
+  const { code, json } = await app.json(["run", "--concurrency", "1"]);
+  expect([code, json.totals.errors, json.stop]).toEqual([
+    3,
+    1,
+    { cause: "fatal", message: expect.stringContaining("no-such-agent") },
+  ]);
+  app.write(file({ command: "cat" }));
+  expect((await app.json(["resume"])).json.totals.passed).toBe(3);
+});
+
+test.each([[["{{ message }}"]], [["node", "crash.mjs"]]])(
+  "a fault of one trial's %j stops no other",
+  async (command) => {
+    const scenarios = ["a", "b"].map((id) => ({ id, prompt: `no-such-${id}`, gates: [{ contains: "x" }] }));
+    const app = project({
+      "fairtrial.yaml": JSON.stringify({ targets: { agent: { command } }, scenarios }),
+      "crash.mjs": "process.exit(127);",
+    });
+    const { json } = await app.json(["run", "--concurrency", "1"]);
+    expect([json.stop, json.totals.errors]).toEqual([null, 2]);
+  },
+);

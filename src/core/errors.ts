@@ -8,7 +8,7 @@ export class UsageError extends Error {
  * - `transient`: the same work may succeed if tried again.
  * - `permanent`: it will not, but other trials may.
  * - `limit`: a timeout or a byte cap was hit. A target that does this is never given another try.
- * - `fatal`: a bad key or a spent quota. Every later call would fail too, so the run stops.
+ * - `fatal`: a bad key, a spent quota or a missing program. Every later call would fail too, so the run stops.
  * - `unavailable`: the scenario's input no longer exists. The trial is skipped.
  */
 export type FaultNature = "transient" | "permanent" | "limit" | "fatal" | "unavailable";

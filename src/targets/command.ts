@@ -15,6 +15,7 @@ import { anchored, commandSchema, renderEnv, scalar, scriptFileOf } from "../sys
 import { type Finished, faultOfExit, nameOf, type Place, runProcess } from "../system/process.ts";
 import { Worker } from "../system/worker.ts";
 import { logFormatSchema, readLogReply } from "./log-reply.ts";
+import { stoppingWhenMissing } from "./missing-program.ts";
 import { keepAliveSchema, protocolTarget } from "./protocol.ts";
 import { ALL_EVIDENCE } from "./reply.ts";
 import { agentRequest, namesIn, sessionVariables, turnVariables } from "./turn.ts";
@@ -49,7 +50,8 @@ export const commandTransport: Transport<Config> = {
   source: ({ command }, folder) => scriptFileOf(command, folder),
   async start(config, setting) {
     const names = namesIn(templates(config), setting);
-    return (config.protocol === "jsonl" ? jsonlTarget : textTarget)(config, setting, names);
+    const target = (config.protocol === "jsonl" ? jsonlTarget : textTarget)(config, setting, names);
+    return stoppingWhenMissing(target, config.command, setting.folder);
   },
 };
 

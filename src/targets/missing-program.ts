@@ -1,0 +1,42 @@
+import { existsSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import { Fault } from "../core/errors.ts";
+import type { SessionContext, Target } from "../core/target.ts";
+import { isTemplate } from "../core/template.ts";
+import { anchored, scriptOf } from "../system/command-line.ts";
+import { type Command, ExitFault } from "../system/process.ts";
+
+const INTERPRETER = /^(?:node|python[\d.]*|ruby|perl|php|(?:ba|z)?sh)$/;
+/** A shell's status for a command that it cannot find. */
+const NOT_FOUND = 127;
+
+/** A program that is not there would fail every trial, so its first fault stops the run. */
+export function stoppingWhenMissing(target: Target, command: Command, folder: string): Target {
+  function fail(error: unknown, { workspace }: SessionContext): never {
+    const missing = error instanceof Fault && isMissing(error, anchored(command, folder), workspace ?? folder);
+    throw missing ? new Fault("fatal", error.message, { cause: error }) : error;
+  }
+  return {
+    async open(context) {
+      const session = await target.open(context).catch((error: unknown) => fail(error, context));
+      return {
+        send: (turn) => session.send(turn).catch((error: unknown) => fail(error, context)),
+        close: (options) => session.close(options),
+      };
+    },
+    stop: () => target.stop(),
+  };
+}
+
+/** A name that comes from a template may be right for other trials. */
+function isMissing(fault: Fault, command: Command, cwd: string): boolean {
+  const [program = "", script = ""] = [command].flat();
+  if (!(fault instanceof ExitFault)) {
+    const { code, syscall } = (fault.cause ?? {}) as NodeJS.ErrnoException;
+    const unstarted = syscall?.startsWith("spawn") === true && (code === "ENOENT" || code === "EACCES");
+    return unstarted && !isTemplate(program) && existsSync(cwd);
+  }
+  if (scriptOf(command) !== "") return fault.code === NOT_FOUND;
+  const interpreted = INTERPRETER.test(basename(program)) && /^[^-].*\.\w+$/.test(script) && !isTemplate(script);
+  return interpreted && !existsSync(resolve(cwd, script));
+}
