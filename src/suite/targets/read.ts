@@ -119,7 +119,10 @@ function candidateOf(entry: string, declared: Written, cell: Choice[], reading: 
   const templates = templatesIn([common?.system, plain && transport.templates(plain.data)]);
   const guarded = expand(written, env, templates);
   const own = plain && parseSettings(transport.schema, ownKeys, guarded, mistakes);
-  const rendered = stringsOf(settings).filter(({ value }) => templates.includes(value));
+  // A command line has been split into words by now, so it is not among the templates as it was written.
+  const rendered = stringsOf(settings).filter(
+    ({ value, path }) => templates.includes(value) || path.at(-1) === "command",
+  );
   const uses = rendered.flatMap(({ path }) => usesOf(at(guarded, ...path.slice(written.path.length)), mistakes) ?? []);
   const values = guarded.value as Record<string, unknown>;
   const setting = {
