@@ -48,9 +48,18 @@ describe("statistics", () => {
     }
   });
 
+  test("two scenarios are too few for an interval, which only JSON then has", async () => {
+    const app = scripted({ a: "p", b: "p" }, 3);
+    expect((await app.run(["run"])).stdout).toMatch(/^Pass rate +100%$/m);
+    expect((await app.json(["report"])).json.statistics.targets[0].pass_rate.low).toBeLessThan(0.5);
+    expect((await app.run(["run", "--model", "x,y"])).stdout).toMatch(
+      /^Target +Pass rate +Repeats\nbot@x +100% +pass/m,
+    );
+  });
+
   test("errors are named beside the pass rate, and a single passing trial draws no statistics", async () => {
     const { stdout } = await scripted({ a: "p", b: "p", c: "e" }).run(["run"]);
-    expect(stdout).toMatch(/Pass rate +100% .*, 2 of 3 trials scored/);
+    expect(stdout).toMatch(/Pass rate +100%, 2 of 3 trials scored/);
     expect((await scripted({ a: "p" }).run(["run"])).stdout).not.toMatch(/Pass rate|Failures|ceiling/);
   });
 });
@@ -85,6 +94,34 @@ describe("report files", () => {
     await app.run(["report", "--format", "matrix"], { env });
     expect(app.read("summary").match(/^earlier|Fairtrial: passed/gm)).toEqual(["earlier", "Fairtrial: passed"]);
     expect((await app.run(["run"], { env: { GITHUB_STEP_SUMMARY: app.folder } })).code).toBe(0);
+  });
+
+  test("two runs' CSVs compare as the runs do, with negative scenarios, timeouts and skips", async () => {
+    const app = project({
+      "agent.mjs": `export default ({ message }) =>
+        !process.env.BROKEN ? (message === "bad" ? "no" : "ok") : message === "bad" ? "ok" : new Promise(() => {});`,
+      "fairtrial.yaml": `targets: { bot: { module: ./agent.mjs } }
+defaults: { repeat: 5 }
+scenarios:
+  - { id: negative, prompt: bad, gates: [{ contains: ok }], expect: fail }
+  - { id: slow, prompt: good, gates: [{ contains: ok }], timeout_seconds: 2 }
+  - { id: judged, prompt: good, rubric: { criteria: [It is kind.] } }`,
+    });
+    await app.run(["run", "--no-judge", "--csv", "a.csv"]);
+    await app.run(["run", "--no-judge", "--csv", "b.csv", "--concurrency", "10"], { env: { BROKEN: "1" } });
+    const { code, json } = await app.json(["compare", "a.csv", "b.csv"]);
+    expect([code, json.comparison.targets[0].broken.sort(), json.comparison.targets[0].errors]).toEqual([
+      1,
+      ["negative", "slow"],
+      { baseline: 0, candidate: 0 },
+    ]);
+  });
+
+  test("an export never replaces the history that it reads", async () => {
+    const app = scripted({ a: "p" });
+    await app.run(["run"]);
+    expect((await app.run(["export", "--out", ".fairtrial/history.db"])).code).toBe(2);
+    expect((await app.run(["report"])).code).toBe(0);
   });
 
   test("the CSV holds no live formula, and leaves an error's score blank", async () => {

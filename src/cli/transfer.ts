@@ -1,5 +1,6 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { rename, rm } from "node:fs/promises";
+import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { count } from "../core/text.ts";
@@ -11,6 +12,9 @@ const MOST_LINE_MEGABYTES = 256;
 
 export function exportRun(reference: string, flags: HistoryFlags & { readonly out?: string }): Promise<number> {
   return withStore({ ...flags, existing: true }, async (store) => {
+    if (flags.out !== undefined && resolve(flags.out) === store.address.name) {
+      throw new UsageError(`--out: ${flags.out} is the history itself. Name another file.`);
+    }
     const { id } = await store.runs.find(reference);
     const lines = (await store.archive()).export(id);
     if (flags.out === undefined) {

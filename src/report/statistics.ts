@@ -5,6 +5,8 @@ import { named } from "../verdict/difference.ts";
 import { oneLine } from "./terminal.ts";
 
 const SHOWN_CAUSES = 4;
+/** Fewer scenarios say next to nothing about others, and their interval spans nearly everything. */
+const ENOUGH_FOR_AN_INTERVAL = 3;
 
 /** A line of a report: what it is about, and what there is to say. */
 export type Finding = readonly [topic: string, text: string];
@@ -15,7 +17,8 @@ const MEASURES: Record<Measure, { readonly topic: string; readonly format: (valu
   latency_ms: { topic: "By latency", format: duration },
 };
 
-function withInterval({ rate, low, high }: Rate, name = ""): string {
+function rateOver(scenarios: number, { rate, low, high }: Rate, name = ""): string {
+  if (scenarios < ENOUGH_FOR_AN_INTERVAL) return share(rate);
   return `${share(rate)} (${name}${share(low)} to ${share(high)})`;
 }
 
@@ -41,10 +44,12 @@ function coverage({ scored, errors }: TargetStatistics): string | false {
 export function targetRows({ targets }: Statistics): string[][] {
   if (targets.length < 2 || targets.every(({ scored }) => scored === 0)) return [];
   const k = headlineK(targets);
+  const ranged = targets.some(({ scenarios }) => scenarios >= ENOUGH_FOR_AN_INTERVAL);
   const columns: Record<string, (target: TargetStatistics) => string | false | null | undefined> = {
     Target: ({ target }) => oneLine(target, 60),
-    "Pass rate (95% interval)": ({ pass_rate }) => (pass_rate ? withInterval(pass_rate) : "-"),
-    "Corrected for the judge": ({ corrected_pass_rate: rate }) => rate && withInterval(rate),
+    [ranged ? "Pass rate (95% interval)" : "Pass rate"]: ({ pass_rate, scenarios }) =>
+      pass_rate ? rateOver(scenarios, pass_rate) : "-",
+    "Corrected for the judge": ({ corrected_pass_rate: rate, scenarios }) => rate && rateOver(scenarios, rate),
     Repeats: (target) => repeats(target, k),
     Errors: coverage,
   };
@@ -75,11 +80,10 @@ export function findings(statistics: Statistics, { comparison }: Report): Findin
 
 function soleTarget(target: TargetStatistics, title: string): [string, string | false | null | undefined][] {
   const { pass_rate, corrected_pass_rate: corrected, scenarios, scored } = target;
-  // One scenario says nothing about others, so it has no interval.
-  const rate = pass_rate && (scenarios > 1 ? withInterval(pass_rate, "95% interval ") : share(pass_rate.rate));
+  const rate = pass_rate && rateOver(scenarios, pass_rate, "95% interval ");
   return [
     [title, scored > 1 && [rate, coverage(target)].filter(Boolean).join(", ")],
-    ["Corrected", corrected && `${withInterval(corrected, "95% interval ")}, allowing for the judge's mistakes`],
+    ["Corrected", corrected && `${rateOver(scenarios, corrected, "95% interval ")}, allowing for the judge's mistakes`],
     ["Repeats", repeats(target, headlineK([target]))],
   ];
 }

@@ -6,11 +6,17 @@ import { unguarded } from "../../report/csv.ts";
 import { type Row, readTable } from "../../system/table.ts";
 
 const COLUMNS = { scenario: ["scenario", "task"], target: ["target", "system"], trial: ["trial"], score: ["score"] };
+/** What `--csv` writes besides. */
+const OUR_COLUMNS = ["run", "status", "success", "cause"];
 const WORDS = new Map(Object.entries({ true: 1, pass: 1, passed: 1, false: 0, fail: 0, failed: 0 }));
 
 /** Outcomes from another tool, a row for each trial. A blank score is a trial that errored. */
 export async function csvSide(path: string, name: string): Promise<Side> {
-  const { columns, rows, placeOf } = await readTable(path, { name, wanted: Object.values(COLUMNS).flat() });
+  const { columns, rows, placeOf } = await readTable(path, {
+    name,
+    wanted: [...Object.values(COLUMNS).flat(), ...OUR_COLUMNS],
+  });
+  const ours = OUR_COLUMNS.every((column) => columns.includes(column));
   const columnOf = (field: keyof typeof COLUMNS): string => COLUMNS[field].find((it) => columns.includes(it)) ?? "";
   const missing = (["scenario", "trial", "score"] as const).find((field) => !columnOf(field));
   if (missing) {
@@ -26,6 +32,7 @@ export async function csvSide(path: string, name: string): Promise<Side> {
 
   const cells = new Map<string, { scenario: string; target: string; trials: Map<string, number | null> }>();
   for (const row of rows) {
+    if (ours && row.cells.status === "skipped") continue;
     const slot = { scenario: read(row, "scenario"), target: columnOf("target") ? read(row, "target") : "default" };
     const cell = cells.get(cellKey(slot)) ?? { ...slot, trials: new Map() };
     cells.set(cellKey(slot), cell);
@@ -35,7 +42,8 @@ export async function csvSide(path: string, name: string): Promise<Side> {
         `${placeOf(row)}: trial ${trial} of ${quote(slot.scenario)} appears twice. Several agents need a target column.`,
       );
     }
-    cell.trials.set(trial, scoreOf(read(row, "score"), placeOf(row)));
+    const score = scoreOf(read(row, "score"), placeOf(row));
+    cell.trials.set(trial, ours ? ourScore(row, score) : score);
   }
 
   const sampled = [...cells.values()].map(({ trials, ...slot }) => {
@@ -47,6 +55,12 @@ export async function csvSide(path: string, name: string): Promise<Side> {
   refuseLookalikes(new Set(sampled.map(({ target }) => target)), name);
   const graded = sampled.some(({ samples }) => samples.some(({ score }) => !Number.isInteger(score)));
   return { name, rows: sampled, only: graded ? "score" : "pass" };
+}
+
+/** As a stored run's trial counts: a timeout is a failure, and a negative scenario scores by failing as expected. */
+function ourScore({ cells: { status, success, cause } }: Row, score: number | null): number | null {
+  if (cause === "resource error" || cause === "expect") return 0;
+  return status === "failed" && /^true$/i.test(asText(success)) ? 1 : score;
 }
 
 /** "GPT" beside "gpt" would quietly split one target's trials in two. */
