@@ -232,9 +232,22 @@ test("a worker rebuilds a review run from its stored settings", async (context) 
   const { app, open, run } = await setUp();
   for (const line of ["a", "b"]) open(line);
   app.start(["worker", "--db", db]);
-  const { code, json } = await app.json([...run, ...COMMAND, "--db", db, "--distributed"]);
+  const distributed = [...run, "--db", db, "--distributed"];
+  expect(await app.run([...distributed, ...COMMAND])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("Declare the reviewer"),
+  });
+  app.write({ "fairtrial.yaml": `${app.read("fairtrial.yaml")}\ntargets: { own: { command: "${COMMAND[1]}" } }` });
+  const { code, json } = await app.json(distributed);
   expect([code, json.review.semantic_matches, json.review.cost_usd]).toEqual([0, 2, 2]);
   expect((await app.json(["review", "score", "--db", db])).json.review.semantic_matches).toBe(2);
+});
+
+test("a reviewer that is not installed stops the run", async () => {
+  const { app, open, run } = await setUp();
+  for (const line of ["a", "b"]) open(line);
+  const { code, json } = await app.json([...run, "--command", "no-such-reviewer", "--concurrency", "1"]);
+  expect([code, json.stop?.cause, json.totals.errors]).toEqual([3, "fatal", 1]);
 });
 
 test("mistakes are refused before anything runs", async () => {
@@ -243,6 +256,7 @@ test("mistakes are refused before anything runs", async () => {
   const mistakes = [
     [[], "Name a reviewer"],
     [["--", "review", "{{ bse }}"], 'no variable "bse"'],
+    [["--command", "review {{ bse }}"], 'no variable "bse"'],
     [["--command", "review {{ base }} | tee log"], "would be run as code"],
     [["--command", "review --key sk-1234567890"], "holds a secret"],
     [["--model", "ollama/a,ollama/b"], "one reviewer"],

@@ -1,15 +1,16 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { project } from "./support/cli.ts";
 import { machine, suiteFiles, until, worker } from "./support/fleet.ts";
 import { histories } from "./support/histories.ts";
+import { judgedProject, verdict } from "./support/judged.ts";
 import { startMockModel } from "./support/mock-model.ts";
 import { PASSWORD, query } from "./support/postgres.ts";
 
 const { fresh } = histories();
 const says = ({ output }, text) => until(() => output.stderr.includes(text));
-const queued = (db) => until(async () => (await query(db, "select from fairtrial_queue.job")).length >= 2);
+const queued = (db, jobs = 2) => until(async () => (await query(db, "select from fairtrial_queue.job")).length >= jobs);
 
 test("workers need Postgres, and say so", async () => {
   const app = project(suiteFiles(1));
@@ -27,7 +28,7 @@ test("a run waits for a worker that has its suite, and hears why others refuse",
   await says(run, "Waiting for a worker");
   await queued(db);
   const [{ jobs }] = await query(db, "select json_agg(data)::text as jobs from fairtrial_queue.job");
-  expect(Object.keys(JSON.parse(jobs)[0]).sort()).toEqual(["run", "slot", "terms"]);
+  expect(Object.keys(JSON.parse(jobs)[0]).sort()).toEqual(["run", "sitting", "slot", "terms"]);
   expect(jobs).not.toMatch(/canary/);
 
   const others = await Promise.all([
@@ -149,6 +150,57 @@ test("a bad key on a worker stops the run", async (context) => {
   expect([code, stdout]).toEqual([3, expect.stringMatching(/On worker .*401/)]);
   expect(model.requests.map(({ headers }) => headers.authorization)).toEqual(["Bearer the-worker's-key"]);
 });
+
+test("a worker sends a judge's bad key once, and tries again when the run is resumed", async (context) => {
+  const db = await fresh("Postgres", context);
+  const stored = async () => (await query(db, "select from fairtrial.trials where status = 'error'")).length > 0;
+  let refusing = true;
+  const { app, target, judge } = await judgedProject(
+    4,
+    async ({ index, prompt }) => {
+      await until(index === 0 ? () => target.requests.length === 4 : stored);
+      return prompt;
+    },
+    () => (refusing ? { status: 401, body: "no" } : verdict(1)),
+  );
+  app.start(["worker", "--db", db]);
+  const { json } = await app.json(["run", "--distributed", "--db", db]);
+  expect([json.stop.cause, json.totals.errors, judge.requests.length]).toEqual(["fatal", 4, 1]);
+  refusing = false;
+  expect([(await app.run(["resume", "--db", db])).code, target.requests.length]).toEqual([0, 4]);
+});
+
+test("a worker runs only the suite files in its folder, whatever a run's stored settings say", async (context) => {
+  const db = await fresh("Postgres", context);
+  const script = 'import { writeFileSync } from "node:fs"; writeFileSync("ran", "");';
+  const files = { ...suiteFiles(1), "script.mjs": script };
+  const outside = project({ "other.suite.mjs": script });
+  const [home, hand] = [machine(db, files), machine(db, files)];
+  symlinkSync(outside.folder, hand.path("link"));
+  expect(await home.run(["run", "--distributed", "--model", "a b"])).toMatchObject({ code: 2 });
+  const run = home.start(["run", "--distributed"]);
+  await says(run, "Waiting for a worker");
+  await queued(db, 1);
+  const cases = [
+    [{ paths: [outside.path("other.suite.mjs")] }, "is outside the folder"],
+    [{ paths: ["link"] }, "is outside the folder"],
+    [{ paths: ["script.mjs"] }, "is not named as a suite"],
+    [{ review: { command: "touch ran", dataset: "cases.csv" } }, "Declare the reviewer"],
+    [{ review: { dataset: "cases.csv", judgePrompt: "../notes.txt" } }, "is outside the folder"],
+    [{ models: ["$" + "{HOME}"] }, "is not a plain name"],
+  ];
+  for (const [settings, why] of cases) {
+    await query(db, `update fairtrial.runs set settings = '${JSON.stringify(settings)}'`);
+    const running = hand.start(["worker"]);
+    await says(running, "Refusing run");
+    running.child.kill("SIGTERM");
+    expect([(await running.exited).stderr, existsSync(hand.path("ran"))]).toEqual([
+      expect.stringContaining(why),
+      false,
+    ]);
+  }
+  run.child.kill("SIGINT");
+}, 120_000);
 
 test("a worker that cannot store a trial stops the run, and pays for none twice", async (context) => {
   const db = await fresh("Postgres", context);

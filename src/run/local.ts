@@ -10,7 +10,7 @@ import type { Store } from "../store/store.ts";
 import { hideInLogs } from "../system/logs.ts";
 import type { Executor } from "./dispatch.ts";
 import { judgesOf } from "./plan.ts";
-import { cachedJudge, stoppingAtFatal } from "./steps/ask.ts";
+import { cachedJudge, type Judge, stoppingAtFatal } from "./steps/ask.ts";
 import type { Contestant } from "./steps/dialogue.ts";
 import { Draft } from "./steps/draft.ts";
 import { checksOf } from "./steps/grade.ts";
@@ -37,7 +37,9 @@ export async function localCrew(suite: Suite, settings: RunSettings, store: Stor
   const redact = redactor(secrets);
   hideInLogs(secrets);
   const specs = noJudge ? [] : judgesOf(suite);
-  const judges = new Map(specs.map((spec) => [spec, cachedJudge(spec, connectModel(spec), store.judgements, redact)]));
+  const judgeOf = (spec: ModelSpec): Judge =>
+    stoppingAtFatal(cachedJudge(spec, connectModel(spec), store.judgements, redact));
+  const judges = new Map(specs.map((spec) => [spec, judgeOf(spec)]));
   const players = [...new Set(suite.scenarios.flatMap((scenario) => simulatorOf(scenario, suite) ?? []))];
   const simulators = new Map(players.map((spec) => [spec, simulatedUser(connectModel(spec), redact)]));
   if (settings.maxCostUsd !== undefined)
@@ -60,14 +62,12 @@ export async function localCrew(suite: Suite, settings: RunSettings, store: Stor
   }
 
   function executor(runId: string, signal: AbortSignal, trials: Trials = store.trials): Executor {
-    // A worker keeps its crew for a resumed run, whose key or quota may have been mended.
-    const willing = new Map([...judges].map(([spec, judge]) => [spec, stoppingAtFatal(judge)]));
     const services: TrialServices = {
       signal,
       noJudge,
       redact,
       env,
-      judgeFor: ({ judge = suite.judge }) => judge && willing.get(judge),
+      judgeFor: ({ judge = suite.judge }) => judge && judges.get(judge),
       simulatorFor(scenario) {
         const spec = simulatorOf(scenario, suite);
         return spec && simulators.get(spec);

@@ -5,10 +5,15 @@ import type { Selection, Suite } from "../core/suite.ts";
 
 export type SuiteLoader = (selection: Selection, folder: string) => Promise<Suite>;
 
-/** A stored run's scenarios and targets, as its files have them now. `here` serves when the project has moved. */
-export async function reloaded(run: Run, plan: Plan, load: SuiteLoader, here: string): Promise<Suite> {
+/** Where a stored run's files are. `here` serves when the project has moved. */
+export function folderOf(run: Run, here: string): string {
+  return existsSync(run.folder) ? run.folder : here;
+}
+
+/** A stored run's scenarios and targets, as its files have them now. */
+export async function reloaded(selection: Selection, plan: Plan, load: SuiteLoader, folder: string): Promise<Suite> {
   // The plan, and not `--limit`, says which scenarios belong: the suite may have grown since.
-  const suite = await load({ ...run.settings, limit: undefined }, existsSync(run.folder) ? run.folder : here);
+  const suite = await load({ ...selection, limit: undefined }, folder);
   const scenarios = new Set(plan.scenarios.map(({ id }) => id));
   const targets = new Set(plan.targets.map(({ name }) => name));
   const kept = suite.scenarios.filter(({ id }) => scenarios.has(id));

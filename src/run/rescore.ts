@@ -4,7 +4,7 @@ import { needsTarget, type Suite } from "../core/suite.ts";
 import { count, listed } from "../core/text.ts";
 import type { Outcome } from "../core/trial.ts";
 import { planOf } from "./plan.ts";
-import { reloaded, type SuiteLoader } from "./reload.ts";
+import { folderOf, reloaded, type SuiteLoader } from "./reload.ts";
 import { conduct, type RunContext } from "./run.ts";
 
 /** Grades a stored run's transcripts under today's suite, as a new run. `changes` replace the old run's settings. */
@@ -24,7 +24,7 @@ export async function rescoreRun(
   const { label, noJudge, maxCostUsd, baseline, metric, distributed, ...kept } = source.settings;
   const given = Object.entries(changes).filter(([, value]) => value !== undefined);
   const settings: RunSettings = { ...kept, ...Object.fromEntries(given), rescores: source.id };
-  const suite = await reloaded({ ...source, settings }, before, load, context.folder);
+  const suite = await reloaded(settings, before, load, folderOf(source, context.folder));
   refuseChangedInput(suite, before, source.id);
   refuseUnspoken(suite, before, source.id);
 

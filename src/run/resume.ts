@@ -4,7 +4,7 @@ import { count, listed } from "../core/text.ts";
 import type { Outcome } from "../core/trial.ts";
 import { outcomesOf } from "./history.ts";
 import { planOf } from "./plan.ts";
-import { differencesOf, type Mendable, reloaded, type SuiteLoader } from "./reload.ts";
+import { differencesOf, folderOf, type Mendable, reloaded, type SuiteLoader } from "./reload.ts";
 import { conduct, type RunContext } from "./run.ts";
 
 /** What may differ from how the run began, since none of it changes what a trial measures. */
@@ -28,7 +28,8 @@ export async function resumeRun(
     distributed: changes.distributed ?? run.settings.distributed,
   };
   const before = await store.runs.plan(run.id);
-  const suite = await reloaded(run, before, load, context.folder);
+  const folder = folderOf(run, context.folder);
+  const suite = await reloaded(run.settings, before, load, folder);
   const now = { ...planOf(suite, settings), ...(settings.rescores && { targets: before.targets }) };
   const outcomes = await store.trials.outcomes(run.id);
   const edits = editsOf(before, now, outcomes);
@@ -46,7 +47,7 @@ export async function resumeRun(
       plan,
       open: async () => [await store.runs.reopen(run, settings, plan), await outcomesOf(store, run)],
     },
-    context,
+    { ...context, folder },
   );
 }
 

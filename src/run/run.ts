@@ -76,7 +76,7 @@ export interface Undertaking {
 
 /** Runs whatever the plan still lacks. The run is opened last, so that one that is refused leaves no trace. */
 export async function conduct(undertaking: Undertaking, context: RunContext): Promise<Report> {
-  const crew = await crewFor(undertaking, context.store);
+  const crew = await crewFor(undertaking, context);
   try {
     const [run, stored] = await undertaking.open();
     context.onStart?.(run, undertaking.plan);
@@ -88,10 +88,10 @@ export async function conduct(undertaking: Undertaking, context: RunContext): Pr
   }
 }
 
-async function crewFor({ suite, settings, plan }: Undertaking, store: Store): Promise<Crew> {
+async function crewFor({ suite, settings, plan }: Undertaking, { store, folder }: RunContext): Promise<Crew> {
   if (settings.rescores) return replayCrew(suite, settings, store, settings.rescores);
   if (!settings.distributed) return localCrew(suite, settings, store);
-  return (await import("./distributed/coordinator.ts")).distributedCrew(suite, settings, plan, store);
+  return (await import("./distributed/coordinator.ts")).distributedCrew(suite, settings, plan, store, folder);
 }
 
 async function work(

@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
-import { isAbsolute, relative, resolve, sep } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { UsageError } from "../core/errors.ts";
 import type { Run } from "../core/run.ts";
-import { nameOf, suiteFilesAt, usualSuite } from "../suite/files/paths.ts";
+import { isInside, isUnder, nameOf, suiteFilesAt, usualSuite } from "../suite/files/paths.ts";
 import { packageFile } from "../system/package.ts";
 import { refuse } from "./request.ts";
 
@@ -46,13 +46,4 @@ export function refuseForeign({ id, folder, settings }: Run, served: string): vo
   }
   if (settings.review && !settings.paths) return;
   refuseOutside(settings.paths ?? [], served, existsSync(folder) ? folder : served);
-}
-
-function isInside(file: string, folder: string): boolean {
-  return isUnder(realpathSync(file), realpathSync(folder));
-}
-
-function isUnder(path: string, folder: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }

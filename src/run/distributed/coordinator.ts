@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fingerprint } from "../../core/fingerprint.ts";
 import type { Plan, RunSettings } from "../../core/run.ts";
@@ -11,6 +12,7 @@ import { isScorerMetric, type Measured } from "../../verdict/samples.ts";
 import type { Executed } from "../dispatch.ts";
 import type { Crew } from "../local.ts";
 import { Draft } from "../steps/draft.ts";
+import { confined } from "./confine.ts";
 import { openSender, type Sender } from "./queue.ts";
 import { type Terms, termsOf } from "./terms.ts";
 
@@ -29,7 +31,15 @@ interface Awaited {
 }
 
 /** Has workers run the trials. A job only says that there is work: every result is read from the store. */
-export async function distributedCrew(suite: Suite, settings: RunSettings, plan: Plan, store: Store): Promise<Crew> {
+export async function distributedCrew(
+  suite: Suite,
+  settings: RunSettings,
+  plan: Plan,
+  store: Store,
+  folder: string,
+): Promise<Crew> {
+  // What every worker would refuse is refused here, rather than waited on.
+  confined(settings, folder, folder);
   const terms = await termsOf(suite, plan);
   // The schedule is laid out for the workers that are there at the start.
   const present = await store.workers.alive();
@@ -68,6 +78,7 @@ interface Coordination {
 
 class Coordinator {
   readonly #on: Coordination;
+  readonly #sitting = randomUUID();
   /** By job. */
   readonly #awaited = new Map<string, Awaited>();
   readonly #sendSoon = batched((jobs: string[]) => this.#send(jobs));
@@ -117,9 +128,12 @@ class Coordinator {
 
   async #send(jobs: readonly string[]): Promise<void> {
     const { runId: run, sender, terms } = this.#on;
-    const slots = jobs.map((job) => [job, this.#awaited.get(job)?.slot] as const);
+    const due = jobs.flatMap((job) => {
+      const slot = this.#awaited.get(job)?.slot;
+      return slot ? [[job, { run, sitting: this.#sitting, slot, terms }] as const] : [];
+    });
     try {
-      await sender.send(slots.flatMap(([job, slot]) => (slot ? [[job, { run, slot, terms }] as const] : [])));
+      await sender.send(due);
       this.#unsent = undefined;
     } catch (error) {
       this.#unsent = `Waiting for the queue: ${explained(error)}`;

@@ -20,6 +20,8 @@ import type { Terms } from "./terms.ts";
 /** Ids and digests only. A worker reads the rest from the store, its own files and its own environment. */
 export interface TrialJob {
   readonly run: string;
+  /** New each time that the run is started or resumed, since a refused key or a spent quota may then be mended. */
+  readonly sitting: string;
   readonly slot: Slot;
   readonly terms: Terms;
 }

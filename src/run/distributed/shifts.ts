@@ -1,4 +1,4 @@
-import { isAbsolute, relative } from "node:path";
+import { relative } from "node:path";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import { fingerprint } from "../../core/fingerprint.ts";
 import type { Run } from "../../core/run.ts";
@@ -9,6 +9,8 @@ import { VERSION } from "../../system/package.ts";
 import { type Crew, localCrew } from "../local.ts";
 import { planOf } from "../plan.ts";
 import { differencesOf, reloaded, type SuiteLoader } from "../reload.ts";
+import { parseSettings } from "../settings.ts";
+import { confined } from "./confine.ts";
 import type { TrialJob } from "./queue.ts";
 import { digestsOf, type Terms, termsOf } from "./terms.ts";
 
@@ -54,7 +56,7 @@ export class Shifts {
   }
 
   async during(job: TrialJob, work: (answer: Answer) => Promise<void>): Promise<void> {
-    const key = fingerprint([job.run, job.terms]);
+    const key = fingerprint([job.run, job.sitting, job.terms]);
     let shift = this.#shifts.get(key);
     if (!shift || performance.now() > shift.expires) {
       shift = { run: job.run, answer: this.#answer(job), jobs: 0, used: 0, expires: Infinity };
@@ -105,8 +107,8 @@ export class Shifts {
       throw new UsageError(`The run uses Fairtrial ${theirs.version}, and the worker has ${VERSION}.`);
     }
     const plan = await store.runs.plan(run.id);
-    const paths = run.settings.paths?.map((path) => (isAbsolute(path) ? relative(run.folder, path) || "." : path));
-    const suite = await reloaded({ ...run, folder, settings: { ...run.settings, paths } }, plan, load, folder);
+    const settings = confined(parseSettings(run.settings), run.folder, folder);
+    const suite = await reloaded(settings, plan, load, folder);
     const ours = await termsOf(suite, plan);
     this.#refuseStaleCode(suite, ours);
     const differences = differencesOf(plan, planOf(suite, run.settings));

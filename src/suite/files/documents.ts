@@ -8,7 +8,7 @@ import { fileOutline } from "../schema.ts";
 import { at, fieldsOf, itemsOf, type Written } from "../written.ts";
 import { type Document, type DocumentReading, lineageOf } from "./document.ts";
 import { isAgentProbe } from "./foreign.ts";
-import { nameOf, suiteFilesAt, usualSuite } from "./paths.ts";
+import { nameOf, SCRIPT, suiteFilesAt, usualSuite } from "./paths.ts";
 import { DEEPEST, parseYaml } from "./yaml.ts";
 
 const MOST_MEGABYTES = 32;
@@ -87,7 +87,7 @@ async function readFile(
   mistakes: Mistakes,
 ): Promise<Omit<Document, "includer"> | undefined> {
   if (statSync(path).isDirectory()) return (await import("../moltnet/folder.ts")).readMoltNet(path, name, mistakes);
-  if (!/\.[cm]?[jt]s$/.test(path)) {
+  if (!SCRIPT.test(path)) {
     return bounded(parseYaml(readText(path, name, MOST_MEGABYTES), name, dirname(path), mistakes));
   }
   const suite = await (await importModule(path)).default;

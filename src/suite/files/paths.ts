@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import { globPattern } from "../../core/glob.ts";
 import { statOf } from "../../core/stat.ts";
@@ -9,8 +9,9 @@ import { MOLTNET_FILES } from "./foreign.ts";
 
 const USUAL_NAMES = ["yaml", "yml", "ts", "mts", "js", "mjs"].map((extension) => `fairtrial.${extension}`);
 
-// Loading code runs it, so a folder gives up only the scripts that are named as suites.
-const SUITE_FILE = /\.ya?ml$|(^fairtrial|\.suite|\.eval)\.[cm]?[jt]s$/i;
+export const SCRIPT = /\.[cm]?[jt]s$/;
+/** Loading code runs it, so a folder gives up only the scripts that are named as suites. */
+export const SUITE_FILE = /\.ya?ml$|(^fairtrial|\.suite|\.eval)\.[cm]?[jt]s$/i;
 
 /** The suite that a folder has when no path is given. */
 export function usualSuite(folder: string): string {
@@ -57,6 +58,17 @@ export function filesUnder(folder: string, skip: (name: string) => boolean): str
       if (entry.isDirectory()) return filesUnder(path, skip);
       return entry.isFile() || statOf(path)?.isFile() ? [path] : [];
     });
+}
+
+/** Whether a path names a place in a folder, or the folder itself. */
+export function isUnder(path: string, folder: string): boolean {
+  const way = relative(folder, path);
+  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+}
+
+/** The same once links are followed. Both must exist. */
+export function isInside(path: string, folder: string): boolean {
+  return isUnder(realpathSync(path), realpathSync(folder));
 }
 
 export function slashed(path: string): string {
