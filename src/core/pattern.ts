@@ -22,26 +22,35 @@ export const patternSchema: z.ZodType<string, string> = z.string().superRefine((
 /** The first match, or undefined. A search that takes too long is a `Fault`, so it is neither a match nor a miss. */
 export function findMatch(pattern: string, text: string, ignoreCase = false): string | undefined {
   const regex = compile(pattern, ignoreCase);
-  const search = (): string | undefined => regex.exec(text)?.[0];
-  // The time limit costs a thread, and most searches cannot come near it.
-  return worstCase(regex.source, text.length) <= SAFE_STEPS ? search() : timeLimited(pattern, search);
+  return guarded(pattern, regex, text, () => regex.exec(text)?.[0]);
+}
+
+export interface Span {
+  readonly start: number;
+  readonly end: number;
 }
 
 /** Where the pattern matches from `from` on, at most `most` times. What lies before `from` is seen by anchors only. */
-export function matchesIn(pattern: string, text: string, from: number, most: number): { start: number; end: number }[] {
+export function matchesIn(pattern: string, text: string, from: number, most: number): Span[] {
   const { source, flags } = compile(pattern, false);
   const regex = new RegExp(source, `${flags}g`);
   regex.lastIndex = from;
-  const search = (): { start: number; end: number }[] => {
-    const spans = [];
-    for (const { index, 0: match } of text.matchAll(regex))
-      if (spans.push({ start: index, end: index + match.length }) >= most) break;
+  return guarded(pattern, regex, text, () => {
+    const spans: Span[] = [];
+    for (const match of text.matchAll(regex)) {
+      spans.push({ start: match.index, end: match.index + match[0].length });
+      if (spans.length >= most) break;
+    }
     return spans;
-  };
+  });
+}
+
+/** The time limit costs a thread, and most searches cannot come near it. */
+function guarded<T>(pattern: string, { source }: RegExp, text: string, search: () => T): T {
   return worstCase(source, text.length) <= SAFE_STEPS ? search() : timeLimited(pattern, search);
 }
 
-/** Whether the pattern is content with no characters at the start or the end of a text, as `a*` is. */
+/** Whether the pattern matches in every text, because it can match nothing at the start or the end, as `a*` can. */
 export function matchesEverything(pattern: string): boolean {
   const { source, flags } = compile(pattern, false);
   if (/\(\?<?[=!]|\\[bB]/.test(source) || findMatch(pattern, "") === undefined) return false;

@@ -1,6 +1,8 @@
 import { sum } from "./average.ts";
 import { normalReach, studentReach } from "./distributions.ts";
 
+const CONFIDENCE = 0.95;
+
 export interface Interval {
   readonly low: number;
   readonly high: number;
@@ -36,7 +38,7 @@ export function variance(values: readonly number[]): number {
 }
 
 /** Wilson's interval for a proportion of independent trials. */
-export function wilson(successes: number, trials: number, confidence = 0.95): Interval {
+export function wilson(successes: number, trials: number, confidence = CONFIDENCE): Interval {
   return trials === 0 ? { low: 0, high: 1 } : scoreInterval(successes / trials, trials, normalReach(confidence));
 }
 
@@ -51,7 +53,7 @@ function scoreInterval(rate: number, size: number, reach: number): Interval {
  * The pass rate, averaged within scenarios and then across them. Repeats of one scenario are not independent, so
  * the interval is Wilson's at an effective size. One scenario says nothing about others: its interval is 0 to 1.
  */
-export function clusteredRate(scenarios: readonly Tally[], confidence = 0.95): ClusteredRate | null {
+export function clusteredRate(scenarios: readonly Tally[]): ClusteredRate | null {
   const run = scenarios.filter(({ trials }) => trials > 0);
   if (run.length === 0) return null;
   const rates = run.map(({ successes, trials }) => successes / trials);
@@ -60,11 +62,11 @@ export function clusteredRate(scenarios: readonly Tally[], confidence = 0.95): C
   const spread = variance(rates) / run.length;
   const total = sum(run.map(({ trials }) => trials));
   const effective = spread === 0 ? run.length : Math.min(total, (rate * (1 - rate)) / spread);
-  return { rate, effective, ...scoreInterval(rate, effective, studentReach(confidence, run.length - 1)) };
+  return { rate, effective, ...scoreInterval(rate, effective, studentReach(CONFIDENCE, run.length - 1)) };
 }
 
 /** Student's interval for a mean. Given the differences within pairs, it is the paired t interval. */
-export function meanInterval(values: readonly number[], confidence = 0.95): Interval | null {
+export function meanInterval(values: readonly number[], confidence = CONFIDENCE): Interval | null {
   if (values.length < 2) return null;
   const centre = sum(values) / values.length;
   const half = studentReach(confidence, values.length - 1) * Math.sqrt(variance(values) / values.length);
@@ -72,11 +74,11 @@ export function meanInterval(values: readonly number[], confidence = 0.95): Inte
 }
 
 /** The interval of Σsuccesses / Σtrials when whole clusters were sampled: Wilson's, at the ratio's effective size. */
-export function ratioInterval(clusters: readonly Tally[], confidence = 0.95): Interval {
+export function ratioInterval(clusters: readonly Tally[]): Interval {
   const total = sum(clusters.map(({ trials }) => trials));
   if (clusters.length < 2 || total === 0) return { low: 0, high: 1 };
   const rate = sum(clusters.map(({ successes }) => successes)) / total;
   const spread = (clusters.length * variance(clusters.map((one) => one.successes - rate * one.trials))) / total ** 2;
   const effective = Math.min(total, spread === 0 ? clusters.length : (rate * (1 - rate)) / spread);
-  return scoreInterval(rate, effective, studentReach(confidence, clusters.length - 1));
+  return scoreInterval(rate, effective, studentReach(CONFIDENCE, clusters.length - 1));
 }

@@ -51,6 +51,12 @@ test("a scorer cannot change the transcript", async () => {
   expect(transcript.events).toHaveLength(1);
 });
 
+test("nor can it change a tool call", async () => {
+  const events = [{ type: "tool_call", id: "1", name: "find", args: { ids: [2, 1] } }];
+  await inline((_, { tools }) => tools[0].call.args.ids.sort().length > 0).score({ events }, context);
+  expect(events[0].args.ids).toEqual([2, 1]);
+});
+
 test("an interrupt ends the wait for a scorer that never returns", async () => {
   const controller = new AbortController();
   const hang = () => new Promise(() => setImmediate(() => controller.abort(new Error("stop"))));

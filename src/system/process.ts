@@ -130,10 +130,12 @@ export class ExitFault extends Fault {
 
 /** Says how a process ended and what it last wrote to standard error. `when` continues the sentence. */
 export function faultOfExit(name: string, exit: Exit, when = ""): Fault {
-  const { code, signal, stderr } = exit;
-  const ending = code === null ? `was killed by ${signal}` : `exited with status ${code}`;
-  const tail = stderr.trim();
-  return new ExitFault(`${name} ${ending}${when && ` ${when}`}${tail && `: ${tail}`}`, exit);
+  const tail = exit.stderr.trim();
+  return new ExitFault(`${name} ${endingOf(exit)}${when && ` ${when}`}${tail && `: ${tail}`}`, exit);
+}
+
+export function endingOf({ code, signal }: Exit): string {
+  return code === null ? `was killed by ${signal}` : `exited with status ${code}`;
 }
 
 /** A command, shortened for a message. */

@@ -25,7 +25,7 @@ export async function snapshotOf(folder: string, store: string, earlier?: Snapsh
       entries.set(path, known);
     } else if (entry.kind === "file" && (earlier || !isIncidental(path))) {
       const copy = join(store, entry.identity);
-      if (!(await statsOf(copy))) await copyFile(join(folder, path), copy, constants.COPYFILE_FICLONE);
+      if (!(await lstatOf(copy))) await copyFile(join(folder, path), copy, constants.COPYFILE_FICLONE);
       entries.set(path, { ...entry, copy });
     } else entries.set(path, entry);
   }
@@ -72,7 +72,7 @@ async function replace(source: string, path: string): Promise<void> {
 
 /** Leaves a real, writable folder at a path whose parent is one. */
 export async function ensureFolder(path: string): Promise<void> {
-  const stats = await statsOf(path);
+  const stats = await lstatOf(path);
   if (stats?.isDirectory()) return chmod(path, stats.mode | 0o700);
   await rm(path, { force: true });
   await mkdir(path);
@@ -89,6 +89,6 @@ export async function remove(path: string): Promise<void> {
   }
 }
 
-export function statsOf(path: string): Promise<Stats | undefined> {
+export function lstatOf(path: string): Promise<Stats | undefined> {
   return lstat(path).catch(() => undefined);
 }

@@ -6,10 +6,12 @@ import { Fault, messageOf } from "../core/errors.ts";
 import type { Environment } from "../core/target.ts";
 import { clipStart } from "../core/text.ts";
 import type { Command, CommandResult, Snapshot, WorkspaceSpec, WorkspaceView } from "../core/workspace.ts";
+import { within } from "./abort.ts";
+import type { GitPlace } from "./git.ts";
 import { checkOut, outsideRepository } from "./git.ts";
-import { checkOutPull } from "./git-cache.ts";
-import { faultOfExit, nameOf, type Place, runProcess } from "./process.ts";
-import { changesBetween, ensureFolder, overlay, placeFile, remove, snapshotOf, statsOf } from "./workspace-files.ts";
+import { endingOf, nameOf, type Place, runProcess } from "./process.ts";
+import { checkOutPull } from "./pull-requests.ts";
+import { changesBetween, ensureFolder, lstatOf, overlay, placeFile, remove, snapshotOf } from "./workspace-files.ts";
 
 const OUTPUT_SHOWN = 1000;
 
@@ -48,18 +50,13 @@ export class Workspace {
 
   /** Whatever the folder holds after this is input, and none of it the agent's work. */
   async fill(signal: AbortSignal): Promise<void> {
-    const { seed, git, pull, files = {}, setup, timeout_seconds } = this.#spec;
-    const late = new Fault(
-      "permanent",
-      `the checkout of ${git?.commit ?? pull?.head} took more than ${timeout_seconds} s`,
-    );
-    if (pull)
-      return within(timeout_seconds, signal, late, (timed) => checkOutPull(pull, { ...this.#place, signal: timed }));
+    const { seed, git, pull, files = {}, setup } = this.#spec;
+    if (pull) return this.#checkOut(pull.head, signal, (place) => checkOutPull(pull, place));
     if (seed) await overlay(seed, this.folder);
     if (git) {
-      await within(timeout_seconds, signal, late, (timed) => checkOut(git, { ...this.#place, signal: timed }));
+      await this.#checkOut(git.commit, signal, (place) => checkOut(git, place));
       for (const path of git.withheld ?? []) {
-        if (!(await statsOf(join(this.folder, path)))) continue;
+        if (!(await lstatOf(join(this.folder, path)))) continue;
         const advice = "Use a commit from before it was added, or keep the suite in another repository.";
         throw new Fault("permanent", `the commit holds ${path}, which the agent must not read. ${advice}`);
       }
@@ -97,6 +94,12 @@ export class Workspace {
     return problems.join("; ") || undefined;
   }
 
+  #checkOut(commit: string, signal: AbortSignal, work: (place: GitPlace) => Promise<void>): Promise<void> {
+    const seconds = this.#spec.timeout_seconds;
+    const late = (): Fault => new Fault("permanent", `the checkout of ${commit} took more than ${seconds} s`);
+    return within(seconds, signal, late, (timed) => work({ ...this.#place, signal: timed }));
+  }
+
   async #require(step: string, command: Command, signal: AbortSignal): Promise<void> {
     const { failure, output } = await this.#run(command, this.#spec.timeout_seconds, signal);
     if (failure === null) return;
@@ -106,12 +109,12 @@ export class Workspace {
 
   /** A command that hangs or floods has failed, since it may be running the agent's code. A missing tool is a Fault. */
   async #run(command: Command, seconds: number, signal: AbortSignal): Promise<CommandResult> {
-    const late = new Fault("limit", `was stopped after ${seconds} s`);
+    const late = (): Fault => new Fault("limit", `was stopped after ${seconds} s`);
     try {
       const exit = await within(seconds, signal, late, (timed) =>
         runProcess(command, { ...this.#place, signal: timed }),
       );
-      const failure = exit.code === 0 ? null : faultOfExit("", { ...exit, stderr: "" }).message.trim();
+      const failure = exit.code === 0 ? null : endingOf(exit);
       return { failure, output: exit.stdout + exit.stderr };
     } catch (error) {
       if (signal.aborted || !(error instanceof Fault)) throw error;
@@ -119,21 +122,5 @@ export class Workspace {
       if (error.nature !== "limit" && !isInWorkspace) throw error;
       return { failure: error.message.replace(`${nameOf(command)} `, ""), output: "" };
     }
-  }
-}
-
-/** Gives the work a signal that aborts with `outer`, or with `late` when its time is up. */
-async function within<T>(
-  seconds: number,
-  outer: AbortSignal,
-  late: Fault,
-  work: (signal: AbortSignal) => Promise<T>,
-): Promise<T> {
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(late), seconds * 1000);
-  try {
-    return await work(AbortSignal.any([outer, deadline.signal]));
-  } finally {
-    clearTimeout(timer);
   }
 }

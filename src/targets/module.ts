@@ -6,6 +6,7 @@ import { localFile } from "../core/files.ts";
 import { decodeJson, isRecord } from "../core/json.ts";
 import type { Transport } from "../core/target.ts";
 import { count } from "../core/text.ts";
+import { unlessAborted } from "../system/abort.ts";
 import { MAX_REPLY_BYTES } from "../system/limits.ts";
 import { importModule } from "../system/modules.ts";
 import { faultOfThrown } from "../system/worker.ts";
@@ -53,23 +54,16 @@ async function importAgent(path: string): Promise<Agent> {
 /** A function cannot be stopped from outside, so one that ignores its signal is left behind. */
 async function call(name: string, agent: Agent, request: AgentRequest): Promise<unknown> {
   const { signal } = request;
-  signal.throwIfAborted();
-  let abandon = (): void => {};
   try {
-    return await new Promise((resolve, reject) => {
-      abandon = reject;
-      signal.addEventListener("abort", abandon);
-      Promise.resolve(agent(request))
-        .then((value) => (isStream(value) ? joined(name, value, signal) : value))
-        .then(resolve, reject);
+    return await unlessAborted(signal, async () => {
+      const value = await agent(request);
+      return isStream(value) ? joined(name, value, signal) : value;
     });
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof Fault) throw error;
     const { status, statusCode } = fieldsOf(error);
     throw faultOfThrown(`${name} threw: ${messageOf(error)}`, status ?? statusCode, error);
-  } finally {
-    signal.removeEventListener("abort", abandon);
   }
 }
 

@@ -96,8 +96,8 @@ function keptAlive({ launch, keepAlive }: Launcher, setting: TargetSetting, pool
     const kept = betweenSessions.get(context.user_id);
     betweenSessions.delete(context.user_id);
     if (context.fresh) await kept?.end();
-    const worker =
-      (context.fresh ? undefined : (kept ?? (shared ? pool.take() : undefined))) ?? (await launch(context));
+    const waiting = context.fresh ? undefined : (kept ?? (shared ? pool.take() : undefined));
+    const worker = waiting ?? (await launch(context));
     let sound = true;
     return {
       async send(turn) {

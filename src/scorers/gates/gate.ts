@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import { z } from "zod";
 import type { Score } from "../../core/score.ts";
 import { bindScorer, type Check, type Need, type ScoreContext, type Scorer } from "../../core/scorer.ts";
 import type { Transcript } from "../../core/transcript.ts";
@@ -56,4 +56,8 @@ export function gate<Key extends string, Value extends z.ZodType, Options extend
     },
   };
   return { key, schema: schema.transform((config) => bindScorer(key, scorer, config)) };
+}
+
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodArray<Item> {
+  return z.array(item).min(1, "the list is empty, so this gate would check nothing");
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { findMatch, matchesEverything, patternSchema } from "../../core/pattern.ts";
 import { quote } from "../../core/text.ts";
+import { listOf } from "./gate.ts";
 import { type Finding, replyGates } from "./replies.ts";
 
 const text = z
@@ -10,7 +11,7 @@ const text = z
   })
   .refine((value) => value !== "", "the expected text is empty, so this gate would check nothing")
   .transform(String);
-const texts = z.array(text).min(1, "the list is empty, so this gate would check nothing");
+const texts = listOf(text);
 const options = { ignore_case: z.boolean().optional() };
 
 export const selectivePattern: z.ZodType<string, string> = patternSchema.pipe(

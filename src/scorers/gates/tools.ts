@@ -4,7 +4,7 @@ import { clip, count, quote } from "../../core/text.ts";
 import { type ToolUse, type Transcript, toolUsesOf } from "../../core/transcript.ts";
 import { maximumMatching } from "../../math/matching.ts";
 import { nonBlank, settings, shortOrLong } from "../schema.ts";
-import { gate } from "./gate.ts";
+import { gate, listOf } from "./gate.ts";
 
 const callShape = {
   name: nonBlank,
@@ -105,7 +105,7 @@ const ORDERS: Record<"exact" | "in_order" | "any", { words: string; follows: Fol
 };
 
 const sequence = {
-  value: z.array(call).min(1, "the list is empty, so this gate would check nothing"),
+  value: listOf(call),
   options: { order: z.enum(["exact", "in_order", "any"]).default("in_order") },
   needs: ["tools"] as const,
 };

@@ -9,7 +9,7 @@ import { commandSchema } from "../../system/command-line.ts";
 import { nameOf } from "../../system/process.ts";
 import { settings, shortOrLong } from "../schema.ts";
 import { countMatches } from "./file-search.ts";
-import { type EntryOf, type Gate, gate, type NoOptions } from "./gate.ts";
+import { type EntryOf, type Gate, gate, listOf, type NoOptions } from "./gate.ts";
 import { selectivePattern } from "./text.ts";
 
 const OUTPUT_KEPT = 8000;
@@ -63,6 +63,12 @@ function filesAt(glob: string, { files }: WorkspaceView): [path: string, entry: 
   return [...files].filter(([path, { kind }]) => kind === "file" && pattern.test(path));
 }
 
+/** A glob that names a folder stands for all that the folder holds. */
+function atOrUnder(glob: string): (path: string) => boolean {
+  const [at, under] = [globPattern(glob), globPattern(`${glob}/**`)];
+  return (path) => at.test(path) || under.test(path);
+}
+
 export const fileExists = workspaceGate("file_exists", {
   value: workspacePath,
   look: async (workspace, glob) => ({
@@ -76,9 +82,7 @@ export const fileExists = workspaceGate("file_exists", {
 export const notFileExists = workspaceGate("not_file_exists", {
   value: workspacePath,
   async look({ files }, glob) {
-    const pattern = globPattern(glob);
-    const inside = globPattern(`${glob}/**`);
-    return listing([...files.keys()].filter((path) => pattern.test(path) || inside.test(path)));
+    return listing([...files.keys()].filter(atOrUnder(glob)));
   },
   failure: (glob, found) => (found.total === 0 ? undefined : `expected nothing at ${glob}, saw ${listed(found)}`),
 });
@@ -100,7 +104,7 @@ export const fileMatches = workspaceGate("file_matches", {
 });
 
 function oneOrMore<Item>(item: z.ZodType<Item, string>): z.ZodType<Item[], string | string[]> {
-  const list = z.array(item).min(1, "the list is empty, so this gate would check nothing");
+  const list = listOf(item);
   return z.preprocess((value: string | string[]) => (Array.isArray(value) ? value : [value]), list);
 }
 
@@ -108,9 +112,8 @@ export const filesUnchanged = workspaceGate("files_unchanged", {
   value: oneOrMore(workspacePath),
   async look({ files, changes }, globs) {
     const covers = (glob: string): ((path: string) => boolean) => {
-      const patterns = [globPattern(glob), globPattern(`${glob}/**`)];
-      return (path) =>
-        patterns.some((pattern) => pattern.test(path)) && (!isIncidental(path) || isIncidental(`${glob}/`));
+      const named = atOrUnder(glob);
+      return (path) => named(path) && (!isIncidental(path) || isIncidental(`${glob}/`));
     };
     const paths = changes.map(({ path }) => path);
     return {

@@ -95,7 +95,7 @@ function rounded(value: number): number {
 function blockSchema<Fields extends z.ZodRawShape, Golden, Payload>(
   measure: Measure<Fields, Golden, Payload>,
 ): z.ZodType<Block<Golden, Payload>> {
-  const perMetric = (value: z.ZodNumber) =>
+  const perMetric = (value: z.ZodNumber): z.ZodType<Partial<Numbers> | undefined> =>
     settings(Object.fromEntries(measure.metrics.map((name) => [name, value.optional()]))).optional();
   const common = {
     weights: perMetric(z.number().nonnegative()).describe("Each metric's weight in the score. The default is 1."),

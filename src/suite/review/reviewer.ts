@@ -9,8 +9,8 @@ import type { Reply, Session, SessionContext, Target, TurnRequest } from "../../
 import { clip } from "../../core/text.ts";
 import { usageEvent } from "../../core/transcript.ts";
 import { type ReviewerOutput, readFindings } from "../../scorers/review/findings.ts";
-import { changeIn } from "../../system/git-cache.ts";
 import { ExitFault } from "../../system/process.ts";
+import { changeIn } from "../../system/pull-requests.ts";
 import { readText } from "../../system/text-file.ts";
 
 const MOST_DIFF_CHARACTERS = 400_000;

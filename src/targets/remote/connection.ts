@@ -2,6 +2,7 @@ import { text as textOf } from "node:stream/consumers";
 import { WebSocket } from "ws";
 import { Fault } from "../../core/errors.ts";
 import { grouped } from "../../core/text.ts";
+import { unlessAborted } from "../../system/abort.ts";
 import { faultOfResponse } from "../../system/http-status.ts";
 import { MAX_REPLY_BYTES } from "../../system/limits.ts";
 import { stalled } from "./stream.ts";
@@ -77,12 +78,10 @@ export class Connection {
     const seconds = this.#idleSeconds;
     while (!ready() && !this.#fault && !this.#signal.aborted) {
       const timer = seconds === undefined ? undefined : setTimeout(() => this.#fail(stalled(seconds)), seconds * 1000);
-      await new Promise<void>((resolve) => {
+      const news = new Promise<void>((resolve) => {
         this.#wake = resolve;
-        this.#signal.addEventListener("abort", this.#wake);
       });
-      this.#signal.removeEventListener("abort", this.#wake);
-      clearTimeout(timer);
+      await unlessAborted(this.#signal, () => news).finally(() => clearTimeout(timer));
     }
     this.#signal.throwIfAborted();
     if (this.#fault) throw this.#fault;

@@ -22,6 +22,7 @@ export function urlOf(template: string, vars: Variables, setting: TargetSetting)
 function encoded(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(encoded);
   if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, encoded(item)]));
+  // The round trip replaces a lone surrogate, on which encodeURIComponent would throw.
   return typeof value === "string" ? encodeURIComponent(Buffer.from(value).toString()) : value;
 }
 
@@ -58,7 +59,7 @@ export interface Messenger {
 }
 
 interface Channel {
-  /** A request carries a body unless the suite says otherwise. */
+  /** A request carries a body even when the suite writes none. */
   readonly hasBody: boolean;
   readonly streams: boolean;
   readonly stateful: boolean;
