@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { type WebSocket, WebSocketServer } from "ws";
 import { parseFrom } from "../../src/core/files.ts";
 import { parseJson } from "../../src/core/json.ts";
@@ -101,4 +101,12 @@ export const SSE = { "content-type": "text/event-stream" };
 
 export function sse(...events: unknown[]) {
   return events.map((event) => `data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`).join("");
+}
+
+export const fault = (nature: string, text: string) => ({ nature, message: expect.stringContaining(text) });
+
+/** An HTTP target with a server of its own. `settings.url` is a path on it. */
+export async function http(settings, handler, setting?: Partial<TargetSetting>) {
+  const { url, requests } = await serve(handler);
+  return { ...(await startTarget({ http: { ...settings, url: url + (settings.url ?? "") } }, setting)), requests };
 }
