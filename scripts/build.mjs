@@ -5,6 +5,7 @@ import { buildDashboard, dashboardIsStale } from "./dashboard.mjs";
 import { writeDeclarations } from "./declarations.mjs";
 import { noticesFor } from "./notices.mjs";
 
+/** @type {() => Promise<string>} */
 async function suiteSchema() {
   const { createJiti } = await import("jiti");
   const { suiteJsonSchema } = await createJiti(import.meta.url).import("../src/suite/schema.ts");

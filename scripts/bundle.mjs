@@ -27,7 +27,10 @@ const shakeZod = {
   },
 };
 
-/** Writes the command and the library to dist/, and returns the paths of the files that went into them. */
+/**
+ * Writes the command and the library to dist/, and returns the paths of the files that went into them.
+ * @type {() => Promise<string[]>}
+ */
 export async function bundle() {
   rmSync("dist/chunks", { recursive: true, force: true });
   const { metafile } = await build({

@@ -5,6 +5,7 @@ import { build } from "esbuild";
 
 const PAGE = "dist/dashboard.html";
 
+/** @type {() => boolean} */
 export function dashboardIsStale() {
   const built = statSync(PAGE, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const inside = (folder) => readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
@@ -18,14 +19,20 @@ export function dashboardIsStale() {
   return sources.some((file) => statSync(file).mtimeMs > built);
 }
 
-/** Only this very script and style may run, and they may call nothing but the page's own server. */
+/**
+ * Only this very script and style may run, and they may call nothing but the page's own server.
+ * @type {(script: string, style: string) => string}
+ */
 function policyFor(script, style) {
   const only = (text) => `'sha256-${hash("sha256", text, "base64")}'`;
   const sources = `script-src ${only(script)}; style-src ${only(style)}; font-src data:; img-src data:`;
   return `default-src 'none'; ${sources}; connect-src 'self'; base-uri 'none'; form-action 'none'`;
 }
 
-/** Returns the paths of the files that went into the page. */
+/**
+ * Returns the paths of the files that went into the page.
+ * @type {() => Promise<string[]>}
+ */
 export async function buildDashboard() {
   const { outputFiles, metafile } = await build({
     entryPoints: ["web/main.tsx"],
@@ -42,9 +49,12 @@ export async function buildDashboard() {
     logLevel: "warning",
   });
   const [script, style] = [".js", ".css"].map((end) => outputFiles.find(({ path }) => path.endsWith(end)).text);
-  const parts = { policy: policyFor(script, style), style: `<style>${style}</style>` };
-  parts.script = `<script type="module">${script}</script>`;
-  const page = readFileSync("web/index.html", "utf8").replace(/<!-- (\w+) -->|%(policy)%/g, (_, a, b) => parts[a ?? b]);
+  const parts = {
+    "%policy%": policyFor(script, style),
+    "<!-- style -->": `<style>${style}</style>`,
+    "<!-- script -->": `<script type="module">${script}</script>`,
+  };
+  const page = readFileSync("web/index.html", "utf8").replace(/<!-- \w+ -->|%policy%/g, (slot) => parts[slot]);
   mkdirSync("dist", { recursive: true });
   writeFileSync(PAGE, page);
   // The outputs' own lists leave out the fonts.

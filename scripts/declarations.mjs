@@ -11,6 +11,7 @@ const ZOD = "node_modules/zod";
 
 const publishedPath = (file) => file.replace(EMITTED, "dist/types").replace(ZOD, "dist/types/zod");
 
+/** @type {(specifier: string, importer: string) => string} */
 function resolve(specifier, importer) {
   if (specifier === "zod") return `${ZOD}/index.d.ts`;
   if (specifier.startsWith("zod/")) return `node_modules/${specifier}/index.d.ts`;
@@ -18,7 +19,10 @@ function resolve(specifier, importer) {
   throw new Error(`${importer} puts "${specifier}" in the library's public types, but users may not have it.`);
 }
 
-/** Writes to dist/types the declarations that the library's entry point reaches, and no others. */
+/**
+ * Writes to dist/types the declarations that the library's entry point reaches, and no others.
+ * @type {() => void}
+ */
 export function writeDeclarations() {
   execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"], {
     stdio: "inherit",

@@ -1,10 +1,14 @@
 const SPECIFIER = /(?<=^(?:import|export)\b[^"`=(]*?\bfrom "|^import "|\bimport\(")[^"]+(?=")/gm;
 
-/** What a formatted TypeScript file imports: statically, dynamically or as a type. */
+/**
+ * What a formatted TypeScript file imports: statically, dynamically or as a type.
+ * @type {(source: string) => string[]}
+ */
 export function importsOf(source) {
   return source.match(SPECIFIER) ?? [];
 }
 
+/** @type {(source: string, rewrite: (specifier: string) => string) => string} */
 export function rewriteImports(source, rewrite) {
   return source.replace(SPECIFIER, rewrite);
 }

@@ -4,6 +4,7 @@ import { existsSync, lstatSync, readFileSync } from "node:fs";
 
 const read = (path) => JSON.parse(readFileSync(path, "utf8"));
 
+/** @type {(locked: [folder: string, { version: string, optional?: boolean }]) => boolean} */
 function isCurrent([folder, { version, optional }]) {
   const manifest = `${folder}/package.json`;
   // An optional package is usually another platform's binary.

@@ -17,23 +17,27 @@ const ROWS = [
 const rowOf = (layer) => ROWS.findIndex((row) => row.includes(layer));
 const layerOf = (file) => (file.startsWith("src/") ? file.split("/")[1] : undefined);
 
+/** @type {(from: string | undefined, to: string | undefined) => boolean} */
 function mayImport(from, to) {
   // The command and the library are one face, and the bottom row is open to all.
   const isOpenRow = rowOf(from) === 0 || rowOf(from) === ROWS.length - 1;
   return from === to || rowOf(to) > rowOf(from) || (isOpenRow && rowOf(to) === rowOf(from));
 }
 
+/** @type {(folder: string) => string[]} */
 function sourcesIn(folder) {
   const names = existsSync(folder) ? readdirSync(folder, { recursive: true }) : [];
   const sources = names.filter((name) => /(?<!\.test)\.tsx?$/.test(name));
   return sources.map((name) => `${folder}/${name.replaceAll("\\", "/")}`);
 }
 
+/** @type {(file: string, source: string) => string[]} */
 function importedFiles(file, source) {
   const local = importsOf(source).filter((specifier) => specifier.startsWith("."));
   return local.map((specifier) => posix.join(posix.dirname(file), specifier));
 }
 
+/** @type {(file: string) => string[]} */
 function sourceFaults(file) {
   if (rowOf(layerOf(file)) < 0) return [`${file} is in no layer: add its folder to scripts/layers.mjs`];
   return importedFiles(file, readFileSync(file, "utf8"))
@@ -41,6 +45,7 @@ function sourceFaults(file) {
     .map((imported) => `${file} imports ${imported}, which is not in a row below its own`);
 }
 
+/** @type {(file: string) => string[]} */
 function webFaults(file) {
   const withoutTypes = readFileSync(file, "utf8").replace(/^(import|export) type [^"=]+"[^"]+"/gm, "");
   return importedFiles(file, withoutTypes)

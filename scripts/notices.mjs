@@ -3,6 +3,7 @@ import { join } from "node:path";
 
 const PACKAGE_FOLDER = /^.*node_modules\/(@[^/]+\/)?[^/]+/;
 
+/** @type {(folder: string) => string} */
 function noticeOf(folder) {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice|copying)/i.test(file));
@@ -10,7 +11,10 @@ function noticeOf(folder) {
   return [`${name} ${version}${license ? ` (${license})` : ""}`, ...texts].join("\n\n");
 }
 
-/** The licences of the packages that these bundled files came from. */
+/**
+ * The licences of the packages that these bundled files came from.
+ * @type {(files: string[]) => string}
+ */
 export function noticesFor(files) {
   const folders = new Set(files.flatMap((file) => PACKAGE_FOLDER.exec(file)?.[0] ?? []));
   const notices = [...folders].sort().map(noticeOf);

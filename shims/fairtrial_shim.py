@@ -3,6 +3,8 @@
 Usage: python3 fairtrial_shim.py FILE FUNCTION
 """
 
+from __future__ import annotations
+
 import functools
 import importlib
 import importlib.util
@@ -12,8 +14,16 @@ import os
 import sys
 import traceback
 
+# Importing `typing` would slow the start of every process.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+    from typing import Any, AsyncIterable, BinaryIO, Callable, Iterator, TextIO
 
-def take_streams():
+    Line = dict[str, Any]
+
+
+def take_streams() -> tuple[BinaryIO, TextIO]:
     """Keeps stdin and stdout for the protocol. Swapping the descriptors also covers C code and subprocesses."""
     requests = os.fdopen(os.dup(0), "rb")
     replies = os.fdopen(os.dup(1), "w", encoding="ascii")
@@ -23,7 +33,7 @@ def take_streams():
     return requests, replies
 
 
-def load(path, name):
+def load(path: str, name: str) -> Any:
     """Imports the file as Python would: beside its neighbours, and as part of its package when it is in one."""
     folder, file = os.path.split(path)
     root, parts = folder, [os.path.splitext(file)[0]]
@@ -41,7 +51,7 @@ def load(path, name):
     return functools.reduce(getattr, name.split("."), module)
 
 
-def call(function, parameters, request):
+def call(function: Callable[..., Any], parameters: list[inspect.Parameter], request: Line) -> Any:
     """Passes what the function names, but never None in place of a default.
 
     A first parameter with another name gets the request's first value.
@@ -59,7 +69,7 @@ def call(function, parameters, request):
 
 
 @functools.lru_cache(maxsize=None)
-def event_loop():
+def event_loop() -> AbstractEventLoop:
     """One loop serves every call, because async clients stay tied to the loop that they first ran on."""
     import asyncio
 
@@ -68,11 +78,11 @@ def event_loop():
     return loop
 
 
-async def collect(pieces):
+async def collect(pieces: AsyncIterable[str]) -> list[str]:
     return [piece async for piece in pieces]
 
 
-def settle(value):
+def settle(value: Any) -> Any:
     if inspect.isawaitable(value):
         value = event_loop().run_until_complete(value)
     if inspect.isasyncgen(value):
@@ -80,11 +90,11 @@ def settle(value):
     return "".join(value) if inspect.isgenerator(value) else value
 
 
-def is_message(value):
+def is_message(value: Any) -> bool:
     return hasattr(value, "content") and getattr(value, "type", None) in ("ai", "human", "system", "tool")
 
 
-def new_messages(value):
+def new_messages(value: Any) -> list[Any] | None:
     """The LangChain messages that follow the user's last one, or None when the value holds no such messages."""
     if isinstance(value, dict):
         value = value.get("messages")
@@ -100,13 +110,14 @@ def new_messages(value):
     return answer
 
 
-def text_of(content):
+def text_of(content: str | list[Any]) -> str:
     if isinstance(content, str):
         return content
-    return "".join(b if isinstance(b, str) else b["text"] if b.get("type") == "text" else "" for b in content)
+    blocks = ({"type": "text", "text": block} if isinstance(block, str) else block for block in content)
+    return "".join(block["text"] for block in blocks if block.get("type") == "text")
 
 
-def events_of(message):
+def events_of(message: Any) -> Iterator[Line]:
     if message.type == "tool":
         failed = getattr(message, "status", None) == "error"
         yield {"type": "tool_result", "id": message.tool_call_id, "output": message.content, "error": failed}
@@ -126,16 +137,18 @@ def events_of(message):
         }
 
 
-def refuse_opaque(reply):
-    """Such a reply would be written as `<Response [200]>` or the like, and pass every check for what must not be said."""
+def refuse_opaque(reply: Any) -> None:
+    """Written as `<Response [200]>` or the like, it would pass every check for what must not be said."""
     data = (str, int, float, list, tuple, dict, set, frozenset, type(None))
-    if isinstance(reply, data) or any(hasattr(reply, name) for name in ("model_dump", "tolist", "__dataclass_fields__")):
+    converters = ("model_dump", "tolist", "__dataclass_fields__")
+    if isinstance(reply, data) or any(hasattr(reply, name) for name in converters):
         return
     if isinstance(reply, (bytes, bytearray, BaseException)) or type(reply).__str__ is object.__str__:
-        raise TypeError(f"the function returned an object of the type {type(reply).__name__}, which is neither text nor JSON data")
+        kind = type(reply).__name__
+        raise TypeError(f"the function returned an object of the type {kind}, which is neither text nor JSON data")
 
 
-def lines_of(value):
+def lines_of(value: Any) -> list[Line]:
     messages = new_messages(value)
     if messages is None:
         refuse_opaque(value.get("text") if isinstance(value, dict) else value)
@@ -145,7 +158,7 @@ def lines_of(value):
     return [event for message in messages for event in events_of(message)] + [reply]
 
 
-def plain(value):
+def plain(value: Any) -> Any:
     """JSON for what `json` does not know: Pydantic models, dataclasses, NumPy values, sets, dates."""
     for method in ("model_dump", "tolist"):
         if hasattr(value, method):
@@ -155,11 +168,11 @@ def plain(value):
     return list(value) if isinstance(value, (set, frozenset)) else str(value)
 
 
-def encode(lines):
+def encode(lines: list[Line]) -> str:
     return "".join(json.dumps(line, default=plain, allow_nan=False) + "\n" for line in lines)
 
 
-def error_line(error):
+def error_line(error: Exception) -> Line:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__ and f.filename[0] != "<"]
     summary = "".join(traceback.format_exception_only(type(error), error))
     places = [f"{os.path.basename(f.filename)}:{f.lineno} in {f.name}" for f in frames[:1] + frames[1:][-3:]]
@@ -170,7 +183,7 @@ def error_line(error):
     return {"type": "error", "message": message, "status": status}
 
 
-def serve(path, name):
+def serve(path: str, name: str) -> None:
     requests, replies = take_streams()
     write = functools.partial(print, end="", file=replies, flush=True)
     sys.argv = [path]
