@@ -3,8 +3,9 @@ import { basename, resolve } from "node:path";
 import { Fault } from "../core/errors.ts";
 import type { SessionContext, Target } from "../core/target.ts";
 import { isTemplate } from "../core/template.ts";
+import type { Command } from "../core/workspace.ts";
 import { anchored, scriptOf } from "../system/command-line.ts";
-import { type Command, ExitFault } from "../system/process.ts";
+import { ExitFault } from "../system/process.ts";
 
 const INTERPRETER = /^(?:node|python[\d.]*|ruby|perl|php|(?:ba|z)?sh)$/;
 /** A shell's status for a command that it cannot find. */
