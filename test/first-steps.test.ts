@@ -28,10 +28,12 @@ targets:
 scenarios:
   - { id: a, input: hi, assert: [] }
   - { id: b, prompt: hi, gates: [{ icontains: x }, { regex: x }, { type: contains }, { retrieval: {} }] }
-  - { id: c, prompt: hi, scorers: [./check.ts] }`,
+  - { id: c, prompt: hi, scorers: [./check.ts] }
+  - { id: d, prompt: hi, rubric: [Is polite.] }`,
   });
   const { code, stderr } = await app.run(["validate"]);
   expect(code).toBe(2);
+  expect((await app.run(["run", "refund"])).stderr).toContain("write --scenario refund");
   for (const advice of [
     'Put "url" under "http"',
     '"system_prompt". Did you mean "system"?',
@@ -44,9 +46,10 @@ scenarios:
     '"regex". Did you mean "matches"?',
     "A gate's name is its key",
     '"retrieval" is a key of the scenario',
+    /not a list\. Its keys are .*criteria/,
     "such as { module: ./check.ts }",
   ])
-    expect(stderr).toContain(advice);
+    expect(stderr).toMatch(advice);
 });
 
 test("a system prompt is read from its file, and two runs or targets are compared by name", async () => {

@@ -16,7 +16,7 @@ export async function withPreset(name: string, given: RunSettings, flags: Histor
   const { paths = [], ...rest } = given;
   if (paths.length > 0) throw new UsageError("A preset names its own suite files. Give either paths or --preset.");
   const recipe = await (name === "-" ? pipedRecipe() : storedRecipe(name, flags));
-  const settings = await settingsOf(recipe, process.cwd(), (paths) => loadSuite({ paths }, { purpose: "check" }));
+  const settings = await settingsOf(recipe, process.cwd(), (paths) => loadSuite({ paths }, { purpose: "list" }));
   const overrides = Object.entries(rest).filter(([, value]) => value !== undefined && value !== false);
   return { ...settings, label: name === "-" ? undefined : name, ...Object.fromEntries(overrides) };
 }

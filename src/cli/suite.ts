@@ -13,7 +13,7 @@ export async function validate(paths: string[], flags: { readonly json?: boolean
 }
 
 export async function list(paths: string[], flags: SelectionFlags & { readonly json?: boolean }): Promise<number> {
-  const suite = await loadSuite(selectionOf(paths, flags), { purpose: "check" });
+  const suite = await loadSuite(selectionOf(paths, flags), { purpose: "list" });
   const targets = suite.targets.map(({ name, kind, model }) => ({ name, kind, model }));
   const scenarios = suite.scenarios.map(({ id, name, file, tags, repeat, gates, scorers }) => {
     return { id, name, file, tags, repeat, checks: [...gates, ...scorers].map((check) => check.name) };

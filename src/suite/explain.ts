@@ -73,8 +73,11 @@ function phrase(issue: z.core.$ZodRawIssue): string | undefined {
       const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
       return issue.keys.map((key) => unknownKey(key, known)).join("\n");
     }
-    case "invalid_type":
-      return mismatch([KINDS[issue.expected] ?? issue.expected], issue.input);
+    case "invalid_type": {
+      const wanted = mismatch([KINDS[issue.expected] ?? issue.expected], issue.input);
+      if (!(issue.inst instanceof z.ZodObject) || issue.input === undefined) return wanted;
+      return `${wanted.replace(/\.$/, "")}. Its keys are ${Object.keys(issue.inst.shape).join(", ")}.`;
+    }
     case "invalid_value":
       return mismatch(issue.values.map(literal), issue.input, issue.values);
     case "invalid_union": {

@@ -21,8 +21,11 @@ export interface LoadOptions {
   readonly env?: Environment;
   /** A suite in memory, merged with any `paths`. */
   readonly inline?: SuiteFile;
-  /** `check` needs no target, no judge and no environment variable. `run` unless set. */
-  readonly purpose?: "run" | "check";
+  /**
+   * `check` needs no target, no judge and no environment variable. `list` is for choosing from, so a scenario need not
+   * fit every target either. `run` unless set.
+   */
+  readonly purpose?: "run" | "check" | "list";
 }
 
 const NO_TARGET = 'The suite has no target. Declare one under "targets", or pass --model provider/name.';
@@ -72,7 +75,7 @@ export async function loadSuite(selection: Selection, options: LoadOptions = {})
   // Recorded logs bring their own conversations.
   const recorded = declared.entries.size > 0 && targets.every(({ spec }) => spec.kind === "traces");
   if (!recorded) refuseSilence(judged.entries, mistakes);
-  refuseMisfits(judged.entries, targets, mistakes, purpose);
+  if (purpose !== "list") refuseMisfits(judged.entries, targets, mistakes, purpose);
   for (const { settings, refusal } of targets) if (refusal) mistakes.add(settings, refusal);
 
   if (purpose === "run" && complete) {

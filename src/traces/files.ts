@@ -14,7 +14,9 @@ export function findLogs(path: string): string[] {
   const logs = readdirSync(path, { recursive: true, withFileTypes: true })
     .filter((entry) => !entry.isDirectory() && !entry.name.startsWith(".") && LOG_NAME.test(entry.name))
     .map((entry) => join(entry.parentPath, entry.name));
-  if (logs.length === 0) throw new UsageError(`There are no .json or .jsonl logs under ${path}.`);
+  if (logs.length === 0) {
+    throw new UsageError(`There are no .json or .jsonl logs under ${path}. Name a log with another ending itself.`);
+  }
   return logs.sort();
 }
 

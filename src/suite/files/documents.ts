@@ -48,7 +48,8 @@ export async function readDocuments(
   };
 
   const follow = async (path: string, place?: Written, includer?: Document): Promise<void> => {
-    const files = mistakes.attempt(place, () => suiteFilesAt(path, includer?.source.folder ?? folder));
+    const advice = includer || path.includes(".") ? "" : ` For one scenario, write --scenario ${path}.`;
+    const files = mistakes.attempt(place, () => suiteFilesAt(path, includer?.source.folder ?? folder, advice));
     if (!files) complete = false;
     for (const file of files ?? []) {
       const real = realpathSync(file);

@@ -27,14 +27,14 @@ export function findUsualSuite(folder: string): string | undefined {
 }
 
 /** The suite files that a path, folder, glob or `pack:NAME` stands for. A MoltNet scenario's folder counts as one. */
-export function suiteFilesAt(written: string, folder: string): string[] {
+export function suiteFilesAt(written: string, folder: string, otherwise = ""): string[] {
   if (written.startsWith("pack:")) return [packFile(written.slice("pack:".length))];
   const path = resolve(folder, written);
   if (MOLTNET_FILES.includes(basename(path)) && isMoltNet(dirname(path))) return [dirname(path)];
   if (existsSync(path) && !statSync(path).isDirectory()) return [path];
   if (!existsSync(path) && !/[*?]/.test(written)) {
     const near = didYouMean(basename(path), namesIn(dirname(path)));
-    throw new UsageError(`there is no file or folder "${written}".${near}`);
+    throw new UsageError(`there is no file or folder "${written}".${near || otherwise}`);
   }
   const files = existsSync(path) ? suiteFilesUnder(path) : matching(path);
   if (files.length === 0) throw new UsageError(`"${written}" holds no suite file (*.yaml or *.suite.ts).`);
