@@ -96,8 +96,19 @@ async function callScorer(
     );
   } catch (error) {
     if (error instanceof Fault || context.signal.aborted) throw error;
-    throw new Fault("permanent", `The scorer "${name}" threw: ${messageOf(error)}`, { cause: error });
+    throw new Fault("permanent", `The scorer "${name}" threw: ${messageOf(error)}${cluesTo(error, config)}`, {
+      cause: error,
+    });
   }
+}
+
+/** Where it was thrown. A TypeError most often comes of expecting another tool's arguments. */
+function cluesTo(error: unknown, config: unknown): string {
+  if (!(error instanceof Error)) return "";
+  const place = /^ +at .*[/\\]([^/\\]+\.[cm]?[jt]s:\d+):\d+/m.exec(error.stack ?? "")?.[1];
+  const unset = config === undefined ? ", and its entry sets no config" : "";
+  const called = error instanceof TypeError ? `. It is called with (transcript, { reply, config, … })${unset}.` : "";
+  return `${place ? ` (${place})` : ""}${called}`;
 }
 
 function scoreOf({ name, gate }: Custom, returned: unknown, threshold: number): Score {
