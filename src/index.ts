@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { ComparisonJson } from "./core/comparison.ts";
 import type { RunSettings } from "./core/run.ts";
 import { type RunJson, runJson } from "./report/json.ts";
-import { storedStatistics } from "./run/calibration.ts";
+import { storedStatistics } from "./run/history.ts";
 import { startRun } from "./run/run.ts";
 import { parseSettings } from "./run/settings.ts";
 import { withStore } from "./store/store.ts";

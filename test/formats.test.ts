@@ -1,9 +1,10 @@
 // What each release wrote is frozen in fixtures/formats/N, and every later release must read all of it.
+
 import { copyFileSync, readFileSync } from "node:fs";
 import Sqlite from "libsql";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { MIGRATIONS } from "../src/store/migrations.ts";
 import { openPostgres } from "../src/store/postgres.ts";
-import { MIGRATIONS } from "../src/store/schema.ts";
 import { withStore } from "../src/store/store.ts";
 import { packageFile } from "../src/system/package.ts";
 import { machine } from "./support/fleet.ts";

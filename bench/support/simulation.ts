@@ -1,4 +1,5 @@
 // Simulated agents, run through the product's own schedule and verdict.
+
 import type { Sample, Side, Verdict } from "../../src/core/comparison.ts";
 import type { Plan, Schedule } from "../../src/core/run.ts";
 import { EMPTY_BILL } from "../../src/core/spend.ts";
@@ -6,7 +7,7 @@ import type { Outcome, Slot } from "../../src/core/trial.ts";
 import { sequentialSchedule } from "../../src/run/schedules/sequential.ts";
 import { baselineTests, verdictOf } from "../../src/verdict/baseline.ts";
 import { compareSides } from "../../src/verdict/compare.ts";
-import { gravest } from "../../src/verdict/difference.ts";
+import { gravest } from "../../src/verdict/reasons.ts";
 
 export interface Design {
   readonly scenarios: number;

@@ -1,7 +1,7 @@
 import type { Samples } from "../core/comparison.ts";
 import { UsageError } from "../core/errors.ts";
 import type { RunSettings } from "../core/run.ts";
-import { count, grouped } from "../core/text.ts";
+import { count, firstFew, grouped } from "../core/text.ts";
 import { oneLine, paint, shellWord } from "../report/terminal.ts";
 import { readBaseline, writeBaseline } from "../run/comparing/baseline-file.ts";
 import { runSide } from "../run/comparing/reference.ts";
@@ -10,12 +10,11 @@ import type { ResumeSettings } from "../run/resume.ts";
 import { startRun } from "../run/run.ts";
 import { withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
-import { named } from "../verdict/difference.ts";
 import { passes } from "../verdict/samples.ts";
+import { watched } from "./conduct.ts";
 import { type SelectionFlags, selectionOf } from "./flags.ts";
 import { commandOn, type HistoryFlags, print, printJson, reserveStdout } from "./output.ts";
 import { present } from "./report.ts";
-import { watched } from "./run.ts";
 
 interface BaselineFlags extends SelectionFlags, HistoryFlags, ResumeSettings {
   readonly all?: boolean;
@@ -89,7 +88,7 @@ async function save(file: string, { recorded, kept, removed, run }: Update, flag
   const dead = [...new Set(recorded.filter((row) => passes(row) === 0).map(({ scenario }) => scenario))];
   const lines = [
     changed ? `${paint.bold(oneLine(file))}: ${parts.filter(Boolean).join(", ")}.` : `${oneLine(file)} is up to date.`,
-    dead.length > 0 && `${paint.yellow("note")} Never passed, so cannot show a drop: ${oneLine(named(dead))}.`,
+    dead.length > 0 && `${paint.yellow("note")} Never passed, so cannot show a drop: ${oneLine(firstFew(dead))}.`,
     changed && paint.dim(`Commit it, and test changes with: fairtrial run --baseline ${shellWord(file)}`),
   ];
   await print(lines.filter(Boolean).join("\n"));

@@ -1,8 +1,9 @@
 import { rescoreRun } from "../run/rescore.ts";
 import { withStore } from "../store/store.ts";
+import { loaderFor, watched } from "./conduct.ts";
 import { reserveStdout } from "./output.ts";
 import { present } from "./report.ts";
-import { loaderFor, type RunFlags, watched } from "./run.ts";
+import type { RunFlags } from "./run.ts";
 
 export async function rescore(reference: string, flags: RunFlags & { readonly suite?: string[] }): Promise<number> {
   reserveStdout();

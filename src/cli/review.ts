@@ -9,10 +9,11 @@ import { startRun } from "../run/run.ts";
 import { withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
 import { loadDataset } from "../suite/review/select.ts";
+import { loaderFor, watched } from "./conduct.ts";
 import { print, printJson, reserveStdout } from "./output.ts";
 import { present } from "./report.ts";
 import { checkReportFiles } from "./report-files.ts";
-import { loaderFor, type RunFlags, watched } from "./run.ts";
+import type { RunFlags } from "./run.ts";
 
 interface ReviewFlags extends RunFlags, ReviewSelection {
   readonly ids?: string[];

@@ -1,12 +1,11 @@
-import type { Report, RunSettings } from "../core/run.ts";
-import type { SuiteLoader } from "../run/reload.ts";
+import type { RunSettings } from "../core/run.ts";
 import { type ResumeSettings, resumeRun } from "../run/resume.ts";
-import { type RunContext, startRun } from "../run/run.ts";
-import { type Store, withStore } from "../store/store.ts";
+import { startRun } from "../run/run.ts";
+import { withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
+import { loaderFor, watched } from "./conduct.ts";
 import { type SelectionFlags, selectionOf } from "./flags.ts";
 import { reserveStdout } from "./output.ts";
-import { progressLine } from "./progress.ts";
 import { present, type ReportFlags } from "./report.ts";
 import { checkReportFiles } from "./report-files.ts";
 
@@ -53,33 +52,10 @@ export async function run(paths: string[], flags: RunFlags): Promise<number> {
   );
 }
 
-/** Loads a stored run's suite, and sees that the reports can be written before anything is called. */
-export function loaderFor(flags: ReportFlags): SuiteLoader {
-  return async (selection, folder) => {
-    const suite = await loadSuite(selection, { folder });
-    checkReportFiles(flags, suite.files);
-    return suite;
-  };
-}
-
 export async function resume(reference: string, flags: ReportFlags & ResumeSettings): Promise<number> {
   reserveStdout();
   return withStore({ ...flags, existing: true }, async (store) => {
     const report = await watched(store, (context) => resumeRun(reference, flags, loaderFor(flags), context));
     return present(report, store, flags);
   });
-}
-
-/** Shows progress, and turns the first Ctrl-C into an orderly stop. The second ends the process at once. */
-export async function watched(store: Store, work: (context: RunContext) => Promise<Report>): Promise<Report> {
-  const interrupt = new AbortController();
-  const onSignal = (): void => (interrupt.signal.aborted ? process.exit(130) : interrupt.abort());
-  const { stop, ...listeners } = progressLine();
-  process.on("SIGINT", onSignal).on("SIGTERM", onSignal).on("SIGHUP", onSignal);
-  try {
-    return await work({ store, folder: process.cwd(), signal: interrupt.signal, ...listeners });
-  } finally {
-    stop();
-    process.off("SIGINT", onSignal).off("SIGTERM", onSignal).off("SIGHUP", onSignal);
-  }
 }

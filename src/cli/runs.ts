@@ -1,7 +1,6 @@
 import { PAYERS } from "../core/spend.ts";
 import { dollars, grouped } from "../core/text.ts";
-import { statusWord } from "../report/summary.ts";
-import { oneLine, table } from "../report/terminal.ts";
+import { oneLine, statusWord, table } from "../report/terminal.ts";
 import { recentRuns } from "../run/history.ts";
 import { withStore } from "../store/store.ts";
 import { type HistoryFlags, print, printJson } from "./output.ts";

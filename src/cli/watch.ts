@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { relative, resolve } from "node:path";
 import { fingerprint } from "../core/fingerprint.ts";
 import type { Suite } from "../core/suite.ts";
+import { firstFew } from "../core/text.ts";
 import { oneLine, paint } from "../report/terminal.ts";
-import { named } from "../verdict/difference.ts";
 import { GIVEN_ENV } from "./dot-env.ts";
 import { CODE, Edits, type Ignored } from "./edits.ts";
 import { draw } from "./output.ts";
@@ -26,7 +26,7 @@ function say(text: string): void {
 }
 
 function namesOf(paths: readonly string[]): string {
-  return named(paths.map((path) => relative(".", path)));
+  return firstFew(paths.map((path) => relative(".", path)));
 }
 
 function rest({ written, doubted }: Ignored): void {

@@ -1,7 +1,8 @@
 import { printable } from "../core/text.ts";
 import { connectionTo } from "../run/distributed/queue.ts";
 import { work } from "../run/distributed/worker.ts";
-import { addressFor, withStore } from "../store/store.ts";
+import { addressFor } from "../store/address.ts";
+import { withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
 import { reserveStdout } from "./output.ts";
 

@@ -27,3 +27,9 @@ export function tokensOf(value: unknown): number {
 export function errorTextOf(error: unknown): string {
   return stringOf(fieldsOf(error).message) || asText(error);
 }
+
+export function pick(fields: Fields, names: readonly string[]): Fields {
+  const picked: Record<string, unknown> = {};
+  for (const name of names) if (Object.hasOwn(fields, name)) picked[name] = fields[name];
+  return picked;
+}

@@ -86,3 +86,9 @@ export function listed(lines: readonly string[], most = 10): string {
   const more = lines.length > most ? [`and ${grouped(lines.length - most)} more`] : [];
   return [...lines.slice(0, most), ...more].map((line) => `  ${line}`).join("\n");
 }
+
+/** Names for a sentence: the first five, and how many more there are. */
+export function firstFew(names: readonly string[]): string {
+  const more = names.length > 5 ? ` and ${names.length - 5} more` : "";
+  return names.slice(0, 5).join(", ") + more;
+}

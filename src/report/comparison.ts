@@ -1,6 +1,5 @@
 import type { Change, Comparison, Saving, TargetComparison, UnpairedCause, Verdict } from "../core/comparison.ts";
-import { count, dollars, duration, grouped, percent } from "../core/text.ts";
-import { named } from "../verdict/difference.ts";
+import { count, dollars, duration, firstFew, grouped, percent } from "../core/text.ts";
 import { oneLine, paint, paragraphs, table } from "./terminal.ts";
 
 const SHOWN_WORSE = 10;
@@ -138,7 +137,7 @@ export function facts(target: TargetComparison): string[] {
       `Trials left out as errors: ${grouped(errors.baseline)} of the baseline's, ${grouped(errors.candidate)} of the candidate's.`,
     ...Object.entries(CAUSES).map(([cause, words]) => {
       const scenarios = unpaired.filter((item) => item.cause === cause).map(({ scenario }) => scenario);
-      return scenarios.length > 0 && `Not paired (${words}): ${oneLine(named(scenarios))}.`;
+      return scenarios.length > 0 && `Not paired (${words}): ${oneLine(firstFew(scenarios))}.`;
     }),
   ];
   return lines.filter((line) => line !== false);

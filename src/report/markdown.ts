@@ -16,7 +16,7 @@ import { caveats, headline, runFacts } from "./headline.ts";
 import { reasonsOf, shortfallOf, troubledResults } from "./problems.ts";
 import { reviewTables } from "./review.ts";
 import { findings, targetRows } from "./statistics.ts";
-import { estimateRows, gridRows, spendingRows } from "./summary.ts";
+import { estimateRows, gridRows, spendingRows } from "./tables.ts";
 import { oneLine } from "./terminal.ts";
 
 /** GitHub refuses a comment of more than 65,536 characters. */

@@ -1,7 +1,6 @@
 import type { Report } from "../core/run.ts";
 import type { Measure, Ranking, Rate, Statistics, TargetStatistics } from "../core/statistics.ts";
-import { count, dollars, duration, grouped, share } from "../core/text.ts";
-import { named } from "../verdict/difference.ts";
+import { count, dollars, duration, firstFew, grouped, share } from "../core/text.ts";
 import { oneLine } from "./terminal.ts";
 
 const SHOWN_CAUSES = 4;
@@ -64,13 +63,13 @@ export function findings(statistics: Statistics, { comparison }: Report): Findin
   const scenarios = Math.max(...targets.map((target) => target.scenarios));
   const flaky = [...new Set(targets.flatMap((target) => target.flaky))];
   const list = (ids: readonly string[], what: string): string | false =>
-    ids.length > 0 && (ids.length > 5 ? `${count(ids.length, "scenario")} ${what}` : `${named(ids)} ${what}`);
+    ids.length > 0 && (ids.length > 5 ? `${count(ids.length, "scenario")} ${what}` : `${firstFew(ids)} ${what}`);
   const lines: (readonly [string, string | false | null | undefined])[] = [
     // A comparison gives a pass rate of its own, over only the trials that it paired.
     ...(sole ? soleTarget(sole, comparison ? "Pass rate, all trials" : "Pass rate") : []),
     ...rankings.map((ranking) => [MEASURES[ranking.by].topic, order(ranking, scenarios)] as const),
     ["Failures", failures(targets)],
-    ["Flaky", named(flaky)],
+    ["Flaky", firstFew(flaky)],
     // With one target there is nothing to tell apart, and the results already show these.
     ["At the ceiling", !sole && list(ceiling, "always passed on every target")],
     ["At the floor", !sole && list(floor, "never passed on any target")],

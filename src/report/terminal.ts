@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { createColors } from "picocolors";
+import type { ResultStatus, RunStatus } from "../core/run.ts";
 import { clip, printable } from "../core/text.ts";
 
 const { env, stdout } = process;
@@ -53,4 +54,16 @@ export function table(rows: readonly (readonly string[])[], right: readonly numb
 /** The blocks that have something to say, with a blank line between them. */
 export function paragraphs(...blocks: (string | false | undefined)[]): string {
   return blocks.filter(Boolean).join("\n\n");
+}
+
+export const MARKS: Record<ResultStatus, string> = {
+  passed: paint.green("✓"),
+  failed: paint.red("✗"),
+  error: paint.yellow("!"),
+  skipped: paint.dim("-"),
+};
+
+export function statusWord(status: RunStatus): string {
+  const colour = { passed: paint.green, failed: paint.red, planned: paint.cyan, running: paint.cyan }[status as string];
+  return (colour ?? paint.yellow)(status);
 }

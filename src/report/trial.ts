@@ -4,8 +4,7 @@ import { costOf } from "../core/spend.ts";
 import { asText, dollars, duration, printable } from "../core/text.ts";
 import { STOP_REASONS, type TranscriptEvent } from "../core/transcript.ts";
 import type { Trial } from "../core/trial.ts";
-import { MARKS } from "./summary.ts";
-import { indent, oneLine, paint, paragraphs } from "./terminal.ts";
+import { indent, MARKS, oneLine, paint, paragraphs } from "./terminal.ts";
 
 const GUTTER = 11;
 

@@ -1,18 +1,9 @@
 import type { Agreement, Grading, Verdicts } from "../core/calibration.ts";
 import { UsageError } from "../core/errors.ts";
-import type { Report, Run } from "../core/run.ts";
-import type { Statistics } from "../core/statistics.ts";
+import type { Run } from "../core/run.ts";
 import { slotKey } from "../core/trial.ts";
 import type { Store } from "../store/store.ts";
-import { agreementOf, calibratedStatistics, gradedAs, gradingOf, judgeVerdict } from "../verdict/calibration.ts";
-import { statisticsOf } from "../verdict/statistics.ts";
-
-/** Scores are bulky, so they are read only when a calibration may hold. */
-export async function storedStatistics(store: Store, report: Report): Promise<Statistics> {
-  const calibrations = report.plan.scenarios.some(({ judged }) => judged) ? await store.labels.calibrations() : [];
-  if (calibrations.length === 0) return statisticsOf(report);
-  return calibratedStatistics(report, await store.trials.scores(report.run.id), calibrations);
-}
+import { agreementOf, gradedAs, gradingOf, judgeVerdict } from "../verdict/calibration.ts";
 
 /** Measures a run's judge against the stored labels, from any run that was graded alike, and keeps the result. */
 export async function calibrateRun(store: Store, run: Run): Promise<Agreement> {

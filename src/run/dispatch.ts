@@ -2,17 +2,9 @@ import type { Schedule, Stop } from "../core/run.ts";
 import { addCost, costOf } from "../core/spend.ts";
 import { isFinal, type Outcome, type Slot, slotKey } from "../core/trial.ts";
 import { admit } from "./budget.ts";
+import type { Executor } from "./crew.ts";
 
 const RECHECK_MS = 500;
-
-/** A trial that has been stored, and the fault that should end the run, if it met one. */
-export interface Executed {
-  readonly outcome: Outcome;
-  readonly fatal?: string;
-}
-
-/** Runs and stores one trial. `resumed` says that the store holds an unfinished try at it. */
-export type Executor = (slot: Slot, resumed: boolean) => Promise<Executed>;
 
 export interface Progress {
   readonly passed: number;

@@ -1,8 +1,11 @@
 import type { Report, Run, Summary } from "../core/run.ts";
+import type { Statistics } from "../core/statistics.ts";
 import { slotKey } from "../core/trial.ts";
 import type { Store } from "../store/store.ts";
+import { calibratedStatistics } from "../verdict/calibration.ts";
 import { reportOf } from "../verdict/report.ts";
 import { isScorerMetric, type Measured } from "../verdict/samples.ts";
+import { statisticsOf } from "../verdict/statistics.ts";
 
 export async function storedReport(store: Store, run: Run): Promise<Report> {
   return reportOf(run, await store.runs.plan(run.id), await outcomesOf(store, run));
@@ -29,4 +32,11 @@ export async function recentRuns(store: Store, limit: number): Promise<(Summary 
     runs.push({ run, status, totals });
   }
   return runs;
+}
+
+/** Scores are bulky, so they are read only when a calibration may hold. */
+export async function storedStatistics(store: Store, report: Report): Promise<Statistics> {
+  const calibrations = report.plan.scenarios.some(({ judged }) => judged) ? await store.labels.calibrations() : [];
+  if (calibrations.length === 0) return statisticsOf(report);
+  return calibratedStatistics(report, await store.trials.scores(report.run.id), calibrations);
 }

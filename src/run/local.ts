@@ -8,7 +8,7 @@ import { connectModel } from "../models/model.ts";
 import { keyVariablesOf } from "../models/providers.ts";
 import type { Store } from "../store/store.ts";
 import { hideInLogs } from "../system/logs.ts";
-import type { Executor } from "./dispatch.ts";
+import type { Crew, Executor, Trials } from "./crew.ts";
 import { judgesOf } from "./plan.ts";
 import { cachedJudge, type Judge, stoppingAtFatal } from "./steps/ask.ts";
 import type { Contestant } from "./steps/dialogue.ts";
@@ -16,19 +16,6 @@ import { Draft } from "./steps/draft.ts";
 import { checksOf } from "./steps/grade.ts";
 import { simulatedUser } from "./steps/simulator.ts";
 import { runTrial, type TrialServices } from "./trial.ts";
-
-type Trials = Pick<Store["trials"], "get" | "save">;
-
-/** Something that can run a suite's trials. */
-export interface Crew {
-  /** `trials` stands in for the store's own. */
-  executor(runId: string, signal: AbortSignal, trials?: Trials): Executor;
-  stop(): Promise<void>;
-  /** How many trials it could take now, when that changes as it works. */
-  concurrency?(): number;
-  /** What is holding it up. */
-  notices?(): string[];
-}
 
 /** Readies this process to run the suite's trials. It calls nothing, and refuses whatever it can see will not work. */
 export async function localCrew(suite: Suite, settings: RunSettings, store: Store): Promise<Crew> {

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { UsageError } from "../core/errors.ts";
 import { type Listing, type Preset, type Recipe, vanished } from "../core/preset.ts";
 import type { RunSettings } from "../core/run.ts";
+import { firstFew } from "../core/text.ts";
 import { findUsualSuite } from "../suite/files/paths.ts";
 import { MOST_REPEATS } from "../suite/scenarios/schema.ts";
-import { named } from "../verdict/difference.ts";
 
 const text = z.string().min(1);
 
@@ -50,7 +50,7 @@ export async function settingsOf(recipe: Recipe, folder: string, list: Lister): 
   const offer = await offerOf(paths, folder, list);
   const gone = vanished(recipe, offer).map(({ file, id }) => `${id} (${file})`);
   if (gone.length > 0) {
-    throw new UsageError(`The preset pins scenarios that are gone: ${named(gone)}. Edit it in \`fairtrial serve\`.`);
+    throw new UsageError(`The preset pins scenarios that are gone: ${firstFew(gone)}. Edit it in \`fairtrial serve\`.`);
   }
   const chosen = scenarios ?? (offer.borrowed ? offer.scenarios : undefined);
   return {

@@ -4,8 +4,8 @@ import { EMPTY_BILL } from "../core/spend.ts";
 import type { Suite } from "../core/suite.ts";
 import { failedToMeasure, type Trial } from "../core/trial.ts";
 import type { Store } from "../store/store.ts";
-import type { Executor } from "./dispatch.ts";
-import { type Crew, localCrew } from "./local.ts";
+import type { Crew, Executor } from "./crew.ts";
+import { localCrew } from "./local.ts";
 import { Draft } from "./steps/draft.ts";
 
 /** Runs trials whose conversations come from the run `source`. It is given no target, so it can call none. */

@@ -5,7 +5,7 @@ import type { TargetSetting } from "../core/target.ts";
 import { failedToMeasure, type Trial } from "../core/trial.ts";
 import type { Measured } from "../verdict/samples.ts";
 import { blocksJudge, trialVerdict } from "../verdict/trial.ts";
-import type { Executed } from "./dispatch.ts";
+import type { Executed } from "./crew.ts";
 import { blame, type TrialFault } from "./steps/blame.ts";
 import { converse, type Stage } from "./steps/conversation.ts";
 import type { Contestant } from "./steps/dialogue.ts";

@@ -2,8 +2,7 @@ import type { Grid } from "../core/grid.ts";
 import type { Run } from "../core/run.ts";
 import type { Layout, Overview, RunEntry } from "../core/views.ts";
 import { layoutOf } from "../report/layout.ts";
-import { storedStatistics } from "../run/calibration.ts";
-import { storedReport } from "../run/history.ts";
+import { storedReport, storedStatistics } from "../run/history.ts";
 import type { Store } from "../store/store.ts";
 import { memo } from "./memo.ts";
 

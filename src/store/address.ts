@@ -29,3 +29,7 @@ export function addressOf(given: string, folder: string): Address {
   const secrets = [password, /password=[^&]+/.exec(options)?.[0]].filter((secret) => secret !== undefined);
   return { name: `postgres://${place}`, url: text, secrets };
 }
+
+export function addressFor({ db, folder = "." }: { readonly db?: string; readonly folder?: string }): Address {
+  return addressOf(db || process.env.FAIRTRIAL_DB || ".fairtrial/history.db", folder);
+}

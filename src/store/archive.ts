@@ -4,10 +4,11 @@ import { messageOf, UsageError } from "../core/errors.ts";
 import { canonicalJson, parseJson } from "../core/json.ts";
 import { printable } from "../core/text.ts";
 import { codeOf, type Engine } from "./engine.ts";
+import { MIGRATIONS } from "./migrations.ts";
 import { isAlive } from "./owner.ts";
 import { deleteRun } from "./prune.ts";
 import { pages } from "./rows.ts";
-import { type Database, MIGRATIONS, RUN_TABLE_NAMES, RUN_TABLES, type RunTable, type Tables } from "./schema.ts";
+import { type Database, RUN_TABLE_NAMES, RUN_TABLES, type RunTable, type Tables } from "./schema.ts";
 
 export interface Imported {
   readonly id: string;

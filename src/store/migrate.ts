@@ -1,5 +1,6 @@
 import type { Engine } from "./engine.ts";
-import { type Database, MIGRATIONS } from "./schema.ts";
+import { MIGRATIONS } from "./migrations.ts";
+import type { Database } from "./schema.ts";
 
 /** Brings a database up to the current format, whole or not at all. */
 export async function migrate(engine: Engine): Promise<void> {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { UsageError } from "../core/errors.ts";
-import { type Address, addressOf } from "./address.ts";
+import { type Address, addressFor } from "./address.ts";
 import type { Archive } from "./archive.ts";
 import { type BrowseStore, browseStore } from "./browse.ts";
 import type { Engine } from "./engine.ts";
@@ -45,10 +45,6 @@ export interface StoreOptions {
   readonly existing?: boolean;
   /** How long this process may freeze in the middle of a write before Postgres lets others past it. */
   readonly stallMs?: number;
-}
-
-export function addressFor({ db, folder = "." }: StoreOptions): Address {
-  return addressOf(db || process.env.FAIRTRIAL_DB || ".fairtrial/history.db", folder);
 }
 
 export async function openStore(options: StoreOptions = {}): Promise<Store> {

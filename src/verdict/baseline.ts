@@ -1,10 +1,11 @@
 import type { Side, Unpaired, Verdict } from "../core/comparison.ts";
 import { fingerprint } from "../core/fingerprint.ts";
 import type { Plan, PlannedScenario, RunSettings } from "../core/run.ts";
+import { firstFew } from "../core/text.ts";
 import { canDetect } from "../math/boundaries.ts";
 import { seededRandom, shuffled } from "../math/random.ts";
-import { named, powerless, REASONS, tooLittle } from "./difference.ts";
 import { type Match, matchTargets, pairScenarios } from "./pairing.ts";
+import { powerless, REASONS, tooLittle } from "./reasons.ts";
 import { identityOf, type Measured, metricFor, sampleOf } from "./samples.ts";
 import { type Lane, SequentialTest } from "./sequential.ts";
 
@@ -98,5 +99,5 @@ export function verdictOf({ match, unpaired, test }: TargetTest, tests: number):
 }
 
 function namesOf(lanes: readonly Lane[]): string {
-  return named(lanes.map(({ recorded }) => recorded.scenario));
+  return firstFew(lanes.map(({ recorded }) => recorded.scenario));
 }

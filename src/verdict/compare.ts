@@ -1,21 +1,11 @@
 import type { Comparison, MovedScenario, Side, TargetComparison, Verdict } from "../core/comparison.ts";
+import { firstFew } from "../core/text.ts";
 import { reaches, sum } from "../math/average.ts";
 import { holm } from "../math/holm.ts";
 import type { Tails } from "../math/permutation.ts";
-import {
-  collapseChance,
-  detectableDrop,
-  differenceOf,
-  gravest,
-  movedScenarios,
-  named,
-  powerless,
-  REASONS,
-  stratumOf,
-  tailsOf,
-  tooLittle,
-} from "./difference.ts";
+import { collapseChance, detectableDrop, differenceOf, movedScenarios, stratumOf, tailsOf } from "./difference.ts";
 import { type Match, matchTargets, type Pair, pairScenarios, shortOf } from "./pairing.ts";
+import { gravest, powerless, REASONS, tooLittle } from "./reasons.ts";
 import { caveatsOf, isFlaky, metricFor, passes } from "./samples.ts";
 
 /** The chance of calling an unchanged candidate worse, over all its targets. Calling it better has the same. */
@@ -76,7 +66,7 @@ function doubtsAbout(targets: readonly TargetComparison[]): string[] {
   );
   if (fallen.some(({ baseline_trials, candidate_trials }) => Math.min(baseline_trials, candidate_trials) >= 3)) {
     notes.push(
-      `Always passed and now always fails: ${named(fallen.map(({ scenario }) => scenario))}. In a suite this noisy that can be chance; \`run --baseline\` would settle it.`,
+      `Always passed and now always fails: ${firstFew(fallen.map(({ scenario }) => scenario))}. In a suite this noisy that can be chance; \`run --baseline\` would settle it.`,
     );
   }
   return notes;
@@ -140,12 +130,12 @@ interface Grounds extends Collapses {
 }
 
 function decide({ match, paired, tails, blind, broken, doubtful }: Grounds): { verdict: Verdict; reason: string } {
-  if (broken.length > 0) return { verdict: "regressed", reason: `Broken outright: ${named(broken)}.` };
+  if (broken.length > 0) return { verdict: "regressed", reason: `Broken outright: ${firstFew(broken)}.` };
   if (reaches(LEVEL, tails.worse)) return { verdict: "regressed", reason: REASONS.regressed };
   const little = tooLittle(match, paired);
   if (little) return { verdict: "inconclusive", reason: little };
   if (doubtful.length > 0) {
-    const reason = `Always passed and now always fails: ${named(doubtful)}. More repeats would show whether by chance.`;
+    const reason = `Always passed and now always fails: ${firstFew(doubtful)}. More repeats would show whether by chance.`;
     return { verdict: "inconclusive", reason };
   }
   if (reaches(LEVEL, tails.better)) return { verdict: "improved", reason: REASONS.improved };

@@ -1,5 +1,4 @@
-import type { Change, MovedScenario, Samples, TargetComparison, Unpaired, Verdict } from "../core/comparison.ts";
-import { count } from "../core/text.ts";
+import type { Change, MovedScenario, Samples, TargetComparison, Unpaired } from "../core/comparison.ts";
 import { mean, sum } from "../math/average.ts";
 import { normalTail } from "../math/distributions.ts";
 import { holm } from "../math/holm.ts";
@@ -112,37 +111,4 @@ export function detectableDrop(strata: readonly (Stratum & { readonly repeats: n
   const evidence = mean(strata.map(({ baseline, repeats }) => Math.log(collapseChance(baseline.length, repeats))));
   const collapses = Math.max(1, Math.ceil(Math.log(level) / (evidence ?? 0) - 1e-9));
   return Math.min(1, Math.max(2.5 * Math.sqrt(sum(noise)), collapses) / strata.length);
-}
-
-/** Why what paired is too little to vouch for the candidate, if it is. `held` scenarios are measured another way. */
-export function tooLittle(match: Match, paired: number, held = 0): string | undefined {
-  const possible = Math.min(match.baseline.length, match.candidate.length) - held;
-  if (paired === 0) return "No scenario could be paired, so nothing was compared.";
-  if (paired * 2 < possible) return `Only ${paired} of ${count(possible, "scenario")} could be paired.`;
-  const errors = sum(match.candidate.map((row) => row.errors ?? 0));
-  const trials = errors + sum(match.candidate.map((row) => row.samples.length));
-  return errors * 10 > trials ? `${errors} of the candidate's ${count(trials, "trial")} ended in errors.` : undefined;
-}
-
-/** Why even a candidate that failed every trial would not have been caught. */
-export function powerless(strata: readonly Stratum[]): string {
-  return strata.every(({ baseline }) => sum(baseline) === 0)
-    ? "The baseline failed every trial, so no drop could show."
-    : "Too few trials to show a drop: failing every one could still be chance. Add scenarios or repeats.";
-}
-
-export function named(scenarios: readonly string[]): string {
-  const more = scenarios.length > 5 ? ` and ${scenarios.length - 5} more` : "";
-  return scenarios.slice(0, 5).join(", ") + more;
-}
-
-export const REASONS = {
-  regressed: "The candidate is worse by more than chance explains.",
-  improved: "The candidate is better by more than chance explains.",
-  no_regression: "No drop beyond what chance explains.",
-} as const;
-
-export function gravest(targets: readonly { readonly verdict: Verdict }[]): Verdict {
-  const order = ["regressed", "inconclusive", "improved"] as const;
-  return order.find((verdict) => targets.some((target) => target.verdict === verdict)) ?? "no_regression";
 }

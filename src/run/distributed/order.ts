@@ -3,8 +3,7 @@ import { type Bill, EMPTY_BILL, PAYERS, type Spend } from "../../core/spend.ts";
 import { isFinal, type Trial } from "../../core/trial.ts";
 import type { Hold } from "../../store/orders.ts";
 import type { Store } from "../../store/store.ts";
-import type { Executed } from "../dispatch.ts";
-import type { Crew } from "../local.ts";
+import type { Crew, Executed } from "../crew.ts";
 import { Draft } from "../steps/draft.ts";
 import type { TrialJob } from "./queue.ts";
 

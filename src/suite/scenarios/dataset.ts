@@ -1,5 +1,5 @@
+import { pick } from "../../core/fields.ts";
 import { fingerprint } from "../../core/fingerprint.ts";
-import type { Variables } from "../../core/target.ts";
 import { asText, quote } from "../../core/text.ts";
 import { columnName, type Row, readTable, type Table, tableOf } from "../../system/table.ts";
 import { nameOf } from "../files/paths.ts";
@@ -71,10 +71,4 @@ function declaredNames(table: Table, mistakes: Mistakes): string[] {
     else first.set(name, row);
     return name;
   });
-}
-
-export function pick(vars: Variables, names: readonly string[]): Variables {
-  const picked: Record<string, unknown> = {};
-  for (const name of names) if (Object.hasOwn(vars, name)) picked[name] = vars[name];
-  return picked;
 }

@@ -1,17 +1,14 @@
-import { fingerprint } from "../../core/fingerprint.ts";
-import { didYouMean } from "../../core/suggest.ts";
-import { needsTarget, type Scenario } from "../../core/suite.ts";
-import type { Variables } from "../../core/target.ts";
+import type { Scenario } from "../../core/suite.ts";
 import type { Table } from "../../system/table.ts";
 import type { Document } from "../files/document.ts";
 import type { Mistakes } from "../mistakes.ts";
 import { at, itemsOf, placeOf } from "../written.ts";
-import { pick, readDataset, rowNames } from "./dataset.ts";
+import { scenarioOf } from "./build.ts";
+import { readDataset, rowNames } from "./dataset.ts";
 import { defaultsFinder } from "./defaults.ts";
-import { BLOCKS, type Outline, outlineOf, type Reading, refuseUnknownDefaults, type Settings } from "./outline.ts";
-import { type Filled, type Part, type Use, unknownVariable } from "./parts.ts";
+import { BLOCKS, type Outline, outlineOf, type Reading, refuseUnknownDefaults } from "./outline.ts";
+import { type Use, unknownVariable } from "./parts.ts";
 import { personaSchema } from "./persona.ts";
-import { RowGate } from "./row-gate.ts";
 import { fixedShape } from "./schema.ts";
 import { SCRIPT_VARIABLES } from "./script.ts";
 
@@ -117,88 +114,6 @@ function rowsOf(outline: Outline, table: Table, inputs: readonly string[], readi
     if (mistakes.count - before >= MOST_FAULTY_ROWS) break;
   }
   return scenarios;
-}
-
-interface Case {
-  readonly id: string;
-  readonly vars: Variables;
-  /** The names of the variables that can reach the target. */
-  readonly inputs: readonly string[];
-  /** Ends a message by saying which row it is about. */
-  row(): string;
-}
-
-const NONE: readonly never[] = [];
-const NO_SETTING: Scenario["setting"] = {};
-
-function scenarioOf(outline: Outline, one: Case, reading: ScenarioReading): Scenario | undefined {
-  const { id, vars, inputs, row } = one;
-  const gates = fillAll(outline.gates, one);
-  const scorers = fillAll(outline.scorers, one);
-  const tags = fillAll(outline.tags, one) ?? [];
-  const settings: Settings = {};
-  for (const [key, part] of outline.settings) Object.assign(settings, { [key]: part.fill(vars, row)?.data });
-  const workspace = outline.workspace?.fill(vars, row);
-  if (!gates || !scorers || (outline.workspace && !workspace)) return undefined;
-  const verify = workspace?.data.verify;
-  const { name, repeat = 1, require, timeout_seconds = 120, retries = 2 } = settings;
-  const expect = expectationOf(settings);
-  const scenario: Scenario = {
-    id,
-    name,
-    tags: tags.length === 0 ? NONE : [...new Set(tags.flatMap(({ data }) => data))],
-    file: outline.written.source.name,
-    vars,
-    sessions: outline.script?.sessions ?? NONE,
-    setting: outline.script?.setting ?? NO_SETTING,
-    workspace: workspace?.data,
-    gates: gates.map(({ data }, index) => {
-      const part = outline.gates[index];
-      return outline.dataset && part?.uses.length && !data.prepare ? new RowGate(data, part, vars) : data;
-    }),
-    scorers: scorers.length === 0 ? NONE : scorers.map(({ data }) => data),
-    repeat: reading.repeat ?? repeat,
-    require,
-    expect,
-    timeout_seconds,
-    retries,
-    fingerprints: {
-      input: fingerprint([outline.script?.identity, pick(vars, inputs), ...(workspace ? [workspace.identity] : [])]),
-      checks: fingerprint([
-        gates.map((gate) => gate.identity),
-        scorers.map((scorer) => [scorer.data.name, scorer.identity]),
-        expect,
-        ...(verify ? [verify.fingerprint] : []),
-      ]),
-    },
-  };
-  refuseImpossibleFailure(outline, scenario, reading.mistakes);
-  return needsTarget(scenario) ? scenario : { ...scenario, sessions: NONE };
-}
-
-/** Undefined when any part has a mistake. */
-function fillAll<T>(parts: readonly Part<T>[], { vars, row }: Case): Filled<T>[] | undefined {
-  const filled = parts.map((part) => part.fill(vars, row));
-  return filled.every((one) => one !== undefined) ? filled : undefined;
-}
-
-function expectationOf({ expect = "pass" }: Settings): Scenario["expect"] {
-  if (expect === "pass") return undefined;
-  return expect === "fail" ? { fail: true } : expect;
-}
-
-function refuseImpossibleFailure(outline: Outline, scenario: Scenario, mistakes: Mistakes): void {
-  const { expect, gates, scorers } = scenario;
-  // A scorer's metrics are only known once it has run.
-  if (typeof expect?.fail !== "string" || scorers.length > 0) return;
-  const names = gates.map(({ name }) => name);
-  const { fail } = expect;
-  if (names.some((name) => fail === name || fail.startsWith(`${name}.`))) return;
-  const advice = didYouMean(fail, names) || ` Its gates are ${[...new Set(names)].join(", ")}.`;
-  mistakes.add(
-    outline.settings.get("expect")?.written,
-    `"${outline.id}" has no gate named "${fail}", so it cannot fail in that way.${advice}`,
-  );
 }
 
 function refuseRepeatedIds(entries: readonly Entry[], mistakes: Mistakes): void {

@@ -1,7 +1,11 @@
+import type { z } from "zod";
+import { pick } from "../../core/fields.ts";
 import { isRecord } from "../../core/json.ts";
 import type { Environment } from "../../core/target.ts";
 import { isTemplate } from "../../core/template.ts";
-import { fieldsOf, itemsOf, type Written } from "../written.ts";
+import { explain } from "../explain.ts";
+import type { Mistakes, Parsed } from "../mistakes.ts";
+import { at, fieldsOf, itemsOf, type Written } from "../written.ts";
 
 export interface Expanded extends Written {
   /** The places whose variable is not set. They keep their `${NAME}`. */
@@ -44,4 +48,21 @@ export function expand(written: Written, env: Environment, templates: readonly s
   };
 
   return { source: written.source, path: written.path, value: walk(written), unset, inserted };
+}
+
+/** Parses some of the settings. One whose variable is not set cannot be judged yet, so it is not complained of. */
+export function parseExpanded<T>(
+  schema: z.ZodType<T>,
+  keys: readonly string[] | undefined,
+  settings: Expanded,
+  mistakes: Mistakes,
+): Parsed<T> | undefined {
+  const written = keys ? { ...settings, value: pick(Object(settings.value), keys) } : settings;
+  if (settings.unset.length === 0) return mistakes.parse(schema, written);
+  const unset = settings.unset.map(({ place }) => place.path.slice(settings.path.length).join("."));
+  const complaints = explain(schema, written);
+  for (const { path, message } of complaints) {
+    if (!unset.includes(path.join("."))) mistakes.add(at(written, ...path), message);
+  }
+  return complaints.length === 0 ? mistakes.parse(schema, written) : undefined;
 }

@@ -1,10 +1,12 @@
+import { pick } from "../../core/fields.ts";
 import { canonicalJson } from "../../core/json.ts";
 import type { ModelSpec } from "../../core/model.ts";
+import { modelSchema } from "../../core/model.ts";
 import type { Environment } from "../../core/target.ts";
+import { checkModelName } from "../../models/providers.ts";
 import type { Mistakes } from "../mistakes.ts";
 import { at, isSet, placeOf, type Written } from "../written.ts";
-import { type Expanded, expand } from "./environment.ts";
-import { parseSettings, refuseUnknownModel } from "./read.ts";
+import { type Expanded, expand, parseExpanded } from "./environment.ts";
 import { modelSettingSchema } from "./schema.ts";
 
 export interface ModelSetting {
@@ -31,7 +33,19 @@ export function readModel(
 export function modelSetting(written: Written, env: Environment, mistakes: Mistakes): ModelSetting {
   const value = typeof written.value === "string" ? { model: written.value } : written.value;
   const settings = expand({ ...written, value }, env);
-  const spec = parseSettings<ModelSpec>(modelSettingSchema, undefined, settings, mistakes)?.data;
+  const spec = parseExpanded<ModelSpec>(modelSettingSchema, undefined, settings, mistakes)?.data;
   if (spec) refuseUnknownModel(spec, settings, mistakes);
   return { spec, settings };
+}
+
+/** The model that a `model` target calls. */
+export function modelOf(settings: Expanded, mistakes: Mistakes): ModelSpec | undefined {
+  const model = modelSchema.safeParse(pick(Object(settings.value), Object.keys(modelSchema.shape))).data;
+  if (model) refuseUnknownModel(model, settings, mistakes);
+  return model;
+}
+
+function refuseUnknownModel({ model }: ModelSpec, settings: Written, mistakes: Mistakes): void {
+  const fault = model.includes("${") ? undefined : checkModelName(model);
+  if (fault) mistakes.add(settings.path.length > 0 ? at(settings, "model") : settings, fault);
 }

@@ -1,23 +1,21 @@
-import type { z } from "zod";
 import { UsageError } from "../../core/errors.ts";
+import { pick } from "../../core/fields.ts";
 import { fingerprint } from "../../core/fingerprint.ts";
 import { isRecord } from "../../core/json.ts";
-import { type ModelSpec, modelSchema } from "../../core/model.ts";
 import { didYouMean } from "../../core/suggest.ts";
 import type { TargetSpec } from "../../core/suite.ts";
 import type { Environment, Transport } from "../../core/target.ts";
 import { templatesIn, variablesOf } from "../../core/template.ts";
-import { checkModelName } from "../../models/providers.ts";
 import { TRANSPORTS } from "../../targets/index.ts";
 import { ALL_EVIDENCE } from "../../targets/reply.ts";
-import { explain, unknownKey } from "../explain.ts";
+import { unknownKey } from "../explain.ts";
 import { fileDigest } from "../files/digest.ts";
-import type { Mistakes, Parsed } from "../mistakes.ts";
-import { pick } from "../scenarios/dataset.ts";
+import type { Mistakes } from "../mistakes.ts";
 import { type Use, usesOf } from "../scenarios/parts.ts";
 import { at, fieldsOf, isSet, placeOf, stringsOf, type Written } from "../written.ts";
-import { type Expanded, expand } from "./environment.ts";
+import { type Expanded, expand, parseExpanded } from "./environment.ts";
 import { axesOf, type Choice, cellName, cellsOf } from "./matrix.ts";
+import { modelOf } from "./models.ts";
 import { commonSchema, matrixSchema } from "./schema.ts";
 import { withSystemFile } from "./system-file.ts";
 
@@ -113,12 +111,12 @@ function candidateOf(entry: string, declared: Written, cell: Choice[], reading: 
   for (const [key, field] of fieldsOf(declared)) if (!keys.includes(key)) mistakes.add(field, unknownKey(key, keys));
   const { written, files } = withSystemFile(withCell(declared, cell, keys), mistakes);
   const settings = expand(written, env);
-  const common = parseSettings(commonSchema, COMMON_KEYS, settings, mistakes)?.data;
-  const plain = parseSettings(transport.schema, ownKeys, settings, mistakes);
+  const common = parseExpanded(commonSchema, COMMON_KEYS, settings, mistakes)?.data;
+  const plain = parseExpanded(transport.schema, ownKeys, settings, mistakes);
   if (!(common && plain) && settings.unset.length === 0) return undefined;
   const templates = templatesIn([common?.system, plain && transport.templates(plain.data)]);
   const guarded = expand(written, env, templates);
-  const own = plain && parseSettings(transport.schema, ownKeys, guarded, mistakes);
+  const own = plain && parseExpanded(transport.schema, ownKeys, guarded, mistakes);
   // A command line has been split into words by now, so it is not among the templates as it was written.
   const rendered = stringsOf(settings).filter(
     ({ value, path }) => templates.includes(value) || path.at(-1) === "command",
@@ -186,34 +184,6 @@ function withCell(entry: Written, cell: readonly Choice[], keys: readonly string
     return from?.source.lineOf([...from.path, ...rest]) ?? entry.source.lineOf(path);
   };
   return { value, path: entry.path, source: { ...entry.source, lineOf } };
-}
-
-/** Parses some of the settings. One whose variable is not set cannot be judged yet, so it is not complained of. */
-export function parseSettings<T>(
-  schema: z.ZodType<T>,
-  keys: readonly string[] | undefined,
-  settings: Expanded,
-  mistakes: Mistakes,
-): Parsed<T> | undefined {
-  const written = keys ? { ...settings, value: pick(Object(settings.value), keys) } : settings;
-  if (settings.unset.length === 0) return mistakes.parse(schema, written);
-  const unset = settings.unset.map(({ place }) => place.path.slice(settings.path.length).join("."));
-  const complaints = explain(schema, written);
-  for (const { path, message } of complaints) {
-    if (!unset.includes(path.join("."))) mistakes.add(at(written, ...path), message);
-  }
-  return complaints.length === 0 ? mistakes.parse(schema, written) : undefined;
-}
-
-function modelOf(settings: Expanded, mistakes: Mistakes): ModelSpec | undefined {
-  const model = modelSchema.safeParse(pick(Object(settings.value), Object.keys(modelSchema.shape))).data;
-  if (model) refuseUnknownModel(model, settings, mistakes);
-  return model;
-}
-
-export function refuseUnknownModel({ model }: ModelSpec, settings: Written, mistakes: Mistakes): void {
-  const fault = model.includes("${") ? undefined : checkModelName(model);
-  if (fault) mistakes.add(settings.path.length > 0 ? at(settings, "model") : settings, fault);
 }
 
 /** Cells that differ in something that never reaches the agent would be one target under several names. */

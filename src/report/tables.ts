@@ -1,0 +1,81 @@
+import type { Estimate, Report, Result } from "../core/run.ts";
+import { PAYERS } from "../core/spend.ts";
+import { dollars, duration, grouped } from "../core/text.ts";
+import { MARKS, oneLine, paint } from "./terminal.ts";
+
+const SHOWN_ROWS = 30;
+
+const SHOWN_COLUMNS = 6;
+
+/** Scenarios by targets. A big run shows only the rows that need a look, and a wide one only its totals. */
+export function gridRows({ plan, results }: Report): string[][] {
+  const width = plan.targets.length;
+  const totals = plan.targets.map((_, column) => {
+    const own = results.filter((_, index) => index % width === column);
+    return `${grouped(own.filter(({ status }) => status === "passed").length)} of ${grouped(own.length)}`;
+  });
+  const names = plan.targets.map(({ name }) => oneLine(name, 60));
+  if (width > SHOWN_COLUMNS)
+    return [["Target", "Passed"], ...names.map((name, column) => [name, totals[column] ?? ""])];
+
+  const rows = plan.scenarios.map((scenario, row) => ({
+    scenario,
+    cells: results.slice(row * width, (row + 1) * width),
+  }));
+  const notable =
+    rows.length <= SHOWN_ROWS
+      ? rows
+      : rows.filter(({ cells }) => cells.some(({ status }) => status === "failed" || status === "error"));
+  const shown = notable.slice(0, SHOWN_ROWS).map(({ scenario, cells }) => {
+    const labels = [
+      scenario.negative && "expects failure",
+      scenario.fixture && "fixture",
+      scenario.partial && !scenario.skip && "partial",
+    ];
+    return [oneLine(scenario.id, 60), ...cells.map(cell), paint.dim(labels.filter(Boolean).join(", "))];
+  });
+  const hidden = rows.length - shown.length;
+  return [
+    ["Scenario", ...names],
+    ...shown,
+    ...(hidden > 0 && shown.length > 0 ? [[paint.dim(`… ${grouped(hidden)} more`)]] : []),
+    ...(hidden > 0 || width > 1 ? [[paint.bold("Passed"), ...totals]] : []),
+  ];
+}
+
+function cell({ status, successes, trials, median }: Result): string {
+  if (status === "skipped") return `${MARKS.skipped} ${paint.dim("skipped")}`;
+  if (status === "error") return `${MARKS.error} error`;
+  return `${MARKS[status]} ${successes}/${trials.length}  ${paint.dim(median?.toFixed(2) ?? "")}`;
+}
+
+export function spendingRows({ plan, totals }: Report): string[][] {
+  const uncalled =
+    plan.scenarios.every(({ fixture }) => fixture) || plan.targets.every(({ kind }) => kind === "findings");
+  const rows = PAYERS.flatMap((payer) => {
+    const { calls, input_tokens, output_tokens, cost_usd, latency_ms } = totals.spend[payer];
+    if (payer === "target" ? uncalled : calls === 0) return [];
+    const time = payer === "target" ? totals.mean_latency_ms : latency_ms / calls;
+    const latency = time === null ? "" : `${duration(time)} a ${payer === "target" ? "trial" : "call"}`;
+    if (calls === 0) return [[payer, "-", "-", "-", "not reported", latency]];
+    return [
+      [
+        payer,
+        grouped(calls),
+        grouped(input_tokens),
+        grouped(output_tokens),
+        cost_usd === null ? "unknown" : dollars(cost_usd),
+        latency,
+      ],
+    ];
+  });
+  return rows.length > 0 ? [["Spend", "Calls", "Tokens in", "Tokens out", "Cost", "Latency"], ...rows] : [];
+}
+
+export function estimateRows({ target_calls, judge_calls, target_cost_usd, judge_cost_usd }: Estimate): string[][] {
+  return [
+    ["Estimate", "Calls", "Cost"],
+    ["target", grouped(target_calls), dollars(target_cost_usd)],
+    ["judge", grouped(judge_calls), dollars(judge_cost_usd)],
+  ];
+}

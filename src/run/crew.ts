@@ -1,0 +1,24 @@
+import type { Outcome, Slot } from "../core/trial.ts";
+import type { Store } from "../store/store.ts";
+
+/** A trial that has been stored, and the fault that should end the run, if it met one. */
+export interface Executed {
+  readonly outcome: Outcome;
+  readonly fatal?: string;
+}
+
+/** Runs and stores one trial. `resumed` says that the store holds an unfinished try at it. */
+export type Executor = (slot: Slot, resumed: boolean) => Promise<Executed>;
+
+export type Trials = Pick<Store["trials"], "get" | "save">;
+
+/** Something that can run a suite's trials. */
+export interface Crew {
+  /** `trials` stands in for the store's own. */
+  executor(runId: string, signal: AbortSignal, trials?: Trials): Executor;
+  stop(): Promise<void>;
+  /** How many trials it could take now, when that changes as it works. */
+  concurrency?(): number;
+  /** What is holding it up. */
+  notices?(): string[];
+}

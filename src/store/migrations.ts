@@ -1,0 +1,113 @@
+import type { ColumnDefinitionBuilder, CreateTableBuilder } from "kysely";
+import { type Database, SLOT_COLUMNS } from "./schema.ts";
+
+const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
+
+function slotTable(db: Database, name: string, ...more: string[]): CreateTableBuilder<string, string> {
+  const table: CreateTableBuilder<string, string> = db.schema.createTable(name);
+  return table
+    .addColumn("run_id", "text", required)
+    .addColumn("scenario", "text", required)
+    .addColumn("target", "text", required)
+    .addColumn("trial", "integer", required)
+    .addPrimaryKeyConstraint(`${name}_slot`, [...SLOT_COLUMNS, ...more]);
+}
+
+async function createTables(db: Database): Promise<void> {
+  await createRunTables(db);
+  await createSharedTables(db);
+  await createWorkerTables(db);
+}
+
+async function createRunTables(db: Database): Promise<void> {
+  await db.schema
+    .createTable("runs")
+    .addColumn("id", "text", (column) => column.primaryKey())
+    .addColumn("label", "text")
+    .addColumn("started_at", "text", required)
+    .addColumn("finished_at", "text")
+    .addColumn("folder", "text", required)
+    .addColumn("settings", "text", required)
+    .addColumn("stop", "text", required)
+    .addColumn("owner", "text")
+    .addColumn("seen_at", "text", required)
+    .addColumn("cancelled", "integer", required)
+    .addColumn("summary", "text")
+    .execute();
+  await db.schema
+    .createTable("plans")
+    .addColumn("run_id", "text", (column) => column.primaryKey())
+    .addColumn("plan", "text", required)
+    .execute();
+  await slotTable(db, "trials")
+    .addColumn("status", "text", required)
+    .addColumn("success", "integer", required)
+    .addColumn("score", "double precision")
+    .addColumn("partial", "integer", required)
+    .addColumn("latency_ms", "double precision")
+    .addColumn("problem", "text")
+    .addColumn("spend", "text", required)
+    .execute();
+  await slotTable(db, "evidence")
+    .addColumn("complete", "integer", required)
+    .addColumn("scores", "text", required)
+    .addColumn("discarded", "text", required)
+    .addColumn("transcript", "text", required)
+    .execute();
+}
+
+async function createSharedTables(db: Database): Promise<void> {
+  await db.schema
+    .createTable("judgements")
+    .addColumn("key", "text", (column) => column.primaryKey())
+    .addColumn("reply", "text", required)
+    .addColumn("stored_at", "text", required)
+    .execute();
+  await slotTable(db, "labels")
+    .addColumn("passed", "integer", required)
+    .addColumn("labelled_at", "text", required)
+    .execute();
+  await db.schema
+    .createTable("calibrations")
+    .addColumn("made_at", "text", required)
+    .addColumn("calibration", "text", required)
+    .execute();
+  await db.schema
+    .createTable("presets")
+    .addColumn("name", "text", (column) => column.primaryKey())
+    .addColumn("definition", "text", required)
+    .addColumn("deleted", "integer", required)
+    .execute();
+  await db.schema
+    .createTable("overviews")
+    .addColumn("run_id", "text", (column) => column.primaryKey())
+    .addColumn("stamp", "text", required)
+    .addColumn("overview", "text", required)
+    .addColumn("grid", "text", required)
+    .execute();
+}
+
+async function createWorkerTables(db: Database): Promise<void> {
+  await slotTable(db, "orders")
+    .addColumn("job", "text", (column) => column.notNull().unique())
+    .addColumn("terms", "text", required)
+    .addColumn("holder", "text")
+    .addColumn("takes", "integer", required)
+    .addColumn("recalled", "integer", required)
+    .addColumn("done", "integer", required)
+    .addColumn("fatal", "text")
+    .execute();
+  await slotTable(db, "forfeits", "holder")
+    .addColumn("holder", "text", required)
+    .addColumn("spend", "text", required)
+    .execute();
+  await db.schema
+    .createTable("workers")
+    .addColumn("id", "text", (column) => column.primaryKey())
+    .addColumn("state", "text", required)
+    .addColumn("seen_at", "text", required)
+    .execute();
+}
+
+/** Migration n takes a database from format n to n + 1. A released one is never edited: add another. */
+export const MIGRATIONS: readonly ((db: Database) => Promise<void>)[] = [createTables];
