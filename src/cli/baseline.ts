@@ -2,7 +2,7 @@ import type { Samples } from "../core/comparison.ts";
 import { UsageError } from "../core/errors.ts";
 import type { RunSettings } from "../core/run.ts";
 import { count, firstFew, grouped } from "../core/text.ts";
-import { oneLine, paint, shellWord } from "../report/terminal.ts";
+import { noteLine, oneLine, paint, shellWord } from "../report/terminal.ts";
 import { readBaseline, writeBaseline } from "../run/comparing/baseline-file.ts";
 import { runSide } from "../run/comparing/reference.ts";
 import { rowsBeyond, unfitAsBaseline, upkeepOf } from "../run/comparing/upkeep.ts";
@@ -11,7 +11,7 @@ import { startRun } from "../run/run.ts";
 import { withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
 import { passes } from "../verdict/samples.ts";
-import { watched } from "./conduct.ts";
+import { withProgress } from "./conduct.ts";
 import { type SelectionFlags, selectionOf } from "./flags.ts";
 import { commandOn, type HistoryFlags, print, printJson, reserveStdout } from "./output.ts";
 import { present } from "./report.ts";
@@ -41,7 +41,7 @@ export async function baseline(file: string, paths: string[], flags: BaselineFla
   if (due.scenarios.length === 0) return save(file, { recorded: [], kept, removed, run: null }, flags);
 
   return withStore(flags, async (store) => {
-    const report = await watched(store, (context) => startRun(due, settings, context));
+    const report = await withProgress(store, (context) => startRun(due, settings, context));
     const side = await runSide(store, report.run, true);
     const unfit = unfitAsBaseline(side);
     if (!unfit) return save(file, { recorded: rowsBeyond(kept, side.rows), kept, removed, run: report.run.id }, flags);
@@ -65,7 +65,7 @@ function adopt(file: string, existing: readonly Samples[], reference: string, fl
 
 async function save(file: string, { recorded, kept, removed, run }: Update, flags: HistoryFlags): Promise<number> {
   const changed = recorded.length + removed > 0;
-  if (changed) writeBaseline(file, [...kept, ...recorded]);
+  if (changed) await writeBaseline(file, [...kept, ...recorded]);
   const trials = recorded.flatMap(({ samples }) => samples);
   if (flags.json) {
     await printJson({
@@ -88,7 +88,7 @@ async function save(file: string, { recorded, kept, removed, run }: Update, flag
   const dead = [...new Set(recorded.filter((row) => passes(row) === 0).map(({ scenario }) => scenario))];
   const lines = [
     changed ? `${paint.bold(oneLine(file))}: ${parts.filter(Boolean).join(", ")}.` : `${oneLine(file)} is up to date.`,
-    dead.length > 0 && `${paint.yellow("note")} Never passed, so cannot show a drop: ${oneLine(firstFew(dead))}.`,
+    dead.length > 0 && noteLine(`Never passed, so cannot show a drop: ${firstFew(dead)}.`),
     changed && paint.dim(`Commit it, and test changes with: fairtrial run --baseline ${shellWord(file)}`),
   ];
   await print(lines.filter(Boolean).join("\n"));

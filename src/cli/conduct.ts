@@ -5,7 +5,9 @@ import type { Store } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
 import { progressLine } from "./progress.ts";
 import type { ReportFlags } from "./report.ts";
+import { present } from "./report.ts";
 import { checkReportFiles } from "./report-files.ts";
+import { onStopSignal } from "./signals.ts";
 
 /** Loads a stored run's suite, and sees that the reports can be written before anything is called. */
 export function loaderFor(flags: ReportFlags): SuiteLoader {
@@ -16,16 +18,23 @@ export function loaderFor(flags: ReportFlags): SuiteLoader {
   };
 }
 
+type Work = (context: RunContext) => Promise<Report>;
+
+/** Does a run's work, prints its report as the flags ask, and gives its exit code. */
+export async function runAndPresent(store: Store, flags: ReportFlags, work: Work): Promise<number> {
+  return present(await withProgress(store, work), store, flags);
+}
+
 /** Shows progress, and turns the first Ctrl-C into an orderly stop. The second ends the process at once. */
-export async function watched(store: Store, work: (context: RunContext) => Promise<Report>): Promise<Report> {
+export async function withProgress(store: Store, work: Work): Promise<Report> {
   const interrupt = new AbortController();
-  const onSignal = (): void => (interrupt.signal.aborted ? process.exit(130) : interrupt.abort());
-  const { stop, ...listeners } = progressLine();
-  process.on("SIGINT", onSignal).on("SIGTERM", onSignal).on("SIGHUP", onSignal);
+  const progress = progressLine();
+  const stopListening = onStopSignal(() => (interrupt.signal.aborted ? process.exit(130) : interrupt.abort()));
   try {
-    return await work({ store, folder: process.cwd(), signal: interrupt.signal, ...listeners });
+    const { onStart, onProgress, onNotices } = progress;
+    return await work({ store, folder: process.cwd(), signal: interrupt.signal, onStart, onProgress, onNotices });
   } finally {
-    stop();
-    process.off("SIGINT", onSignal).off("SIGTERM", onSignal).off("SIGHUP", onSignal);
+    progress.stop();
+    stopListening();
   }
 }

@@ -3,17 +3,14 @@ import type { Statistics } from "../core/statistics.ts";
 import { runJson } from "../report/json.ts";
 import type { Store } from "../store/store.ts";
 import type { Format } from "./flags.ts";
+import { jsonText } from "./output.ts";
 
 type Render = (report: Report, statistics: Statistics, store: Store) => Promise<string>;
 
 /** Each is loaded only when it is asked for. */
 export const RENDER: Record<Format, Render> = {
   json: async (report, statistics, store) =>
-    JSON.stringify(
-      runJson(report, await store.trials.scores(report.run.id), statistics),
-      null,
-      process.stdout.isTTY ? 2 : undefined,
-    ),
+    jsonText(runJson(report, await store.trials.scores(report.run.id), statistics)),
   junit: async (report) => (await import("../report/junit.ts")).runJunit(report),
   markdown: async (report, statistics) => (await import("../report/markdown.ts")).runMarkdown(report, statistics),
   async html(report, statistics, store) {

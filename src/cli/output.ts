@@ -30,8 +30,13 @@ export function print(text: string): Promise<void> {
   return new Promise((resolve) => write(`${harmless(text)}\n`, () => resolve()));
 }
 
+/** Indented for a person, and compact for a pipe. */
+export function jsonText(value: unknown): string {
+  return JSON.stringify(value, null, process.stdout.isTTY ? 2 : undefined);
+}
+
 export function printJson(value: unknown): Promise<void> {
-  return print(JSON.stringify(value, null, process.stdout.isTTY ? 2 : undefined));
+  return print(jsonText(value));
 }
 
 /** Builds commands to suggest, on the same history. A database URL may hold a password, so it is not repeated. */

@@ -13,14 +13,15 @@ const DAY_MS = 86_400_000;
 
 export async function prune(references: string[], flags: PruneFlags): Promise<number> {
   const byRule = flags.olderThan !== undefined || flags.keep !== undefined;
-  if (byRule === references.length > 0) {
+  const byName = references.length > 0;
+  if (byRule === byName) {
     throw new UsageError("Say what to delete: either name the runs, or give --older-than DAYS, --keep N or both.");
   }
   return withStore({ ...flags, existing: true }, async (store) => {
     const before = flags.olderThan === undefined ? undefined : Date.now() - flags.olderThan * DAY_MS;
     const { due, spared } = byRule
       ? await store.pruner.old({ keep: flags.keep, before })
-      : await named(references, store);
+      : await runsNamed(references, store);
     const sizes = flags.dryRun || due.length === 0 ? undefined : await store.pruner.delete(due);
     const lines = [
       due.length === 0 && "No run is due to be deleted.",
@@ -34,7 +35,7 @@ export async function prune(references: string[], flags: PruneFlags): Promise<nu
   });
 }
 
-async function named(references: readonly string[], store: Store): Promise<{ due: string[]; spared: string[] }> {
+async function runsNamed(references: readonly string[], store: Store): Promise<{ due: string[]; spared: string[] }> {
   const runs = await Promise.all(references.map((reference) => store.runs.find(reference)));
   return { due: [...new Set(runs.map(({ id }) => id))], spared: [] };
 }

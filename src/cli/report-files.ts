@@ -2,6 +2,7 @@ import { accessSync, appendFileSync, constants, mkdirSync, rmSync, writeFileSync
 import { dirname, resolve } from "node:path";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { statOf } from "../core/stat.ts";
+import { addressFor } from "../store/address.ts";
 import { FILE_FORMATS, type FileFormat } from "./flags.ts";
 
 export type FileFlags = Readonly<Partial<Record<FileFormat, string>>> & { readonly db?: string };
@@ -15,8 +16,7 @@ export function filesAsked(flags: FileFlags): [FileFormat, string][] {
 
 /** Refuses, before anything is paid for, a report that could not be written or would replace one of `inputs`. */
 export function checkReportFiles(flags: FileFlags, inputs: readonly (string | undefined)[] = []): void {
-  const history = flags.db || process.env.FAIRTRIAL_DB || ".fairtrial/history.db";
-  const taken = new Set([...inputs, history].flatMap((path) => (path ? resolve(path) : [])));
+  const taken = new Set([...inputs, addressFor(flags).name].flatMap((path) => (path ? resolve(path) : [])));
   for (const [format, path] of filesAsked(flags)) {
     if (taken.has(resolve(path))) {
       throw new UsageError(`--${format}: this command already reads or writes ${path}. Name another file.`);

@@ -55,21 +55,10 @@ async function trialsOf(
   scenario: string,
   target?: string,
 ): Promise<Trial[]> {
-  const refuseUnknown = (what: string, name: string, known: string[]): void => {
-    if (!known.includes(name))
-      throw new UsageError(`Run ${run.id} has no ${what} "${name}".${didYouMean(name, known)}`);
-  };
-  refuseUnknown(
-    "scenario",
-    scenario,
-    plan.scenarios.map(({ id }) => id),
-  );
-  if (target !== undefined)
-    refuseUnknown(
-      "target",
-      target,
-      plan.targets.map(({ name }) => name),
-    );
+  const scenarios = plan.scenarios.map(({ id }) => id);
+  const targets = plan.targets.map(({ name }) => name);
+  refuseUnknown(run.id, "scenario", scenario, scenarios);
+  if (target !== undefined) refuseUnknown(run.id, "target", target, targets);
   const chosen = results.filter(
     (result) => result.scenario === scenario && result.target === (target ?? result.target),
   );
@@ -77,4 +66,8 @@ async function trialsOf(
     chosen.flatMap((result) => result.trials).map((slot) => store.trials.get(run.id, slot)),
   );
   return trials.filter((trial) => trial !== undefined);
+}
+
+function refuseUnknown(runId: string, noun: string, name: string, known: readonly string[]): void {
+  if (!known.includes(name)) throw new UsageError(`Run ${runId} has no ${noun} "${name}".${didYouMean(name, known)}`);
 }

@@ -9,9 +9,8 @@ import { startRun } from "../run/run.ts";
 import { withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
 import { loadDataset } from "../suite/review/select.ts";
-import { loaderFor, watched } from "./conduct.ts";
+import { loaderFor, runAndPresent } from "./conduct.ts";
 import { print, printJson, reserveStdout } from "./output.ts";
-import { present } from "./report.ts";
 import { checkReportFiles } from "./report-files.ts";
 import type { RunFlags } from "./run.ts";
 
@@ -71,9 +70,7 @@ async function start(flags: ReviewFlags): Promise<number> {
   const settings = settingsOf(flags);
   const suite = await loadSuite(settings);
   checkReportFiles(flags, suite.files);
-  return withStore(flags, async (store) =>
-    present(await watched(store, (context) => startRun(suite, settings, context)), store, flags),
-  );
+  return withStore(flags, (store) => runAndPresent(store, flags, (context) => startRun(suite, settings, context)));
 }
 
 export async function score(reference: string | undefined, flags: ReviewFlags): Promise<number> {
@@ -91,6 +88,6 @@ export async function score(reference: string | undefined, flags: ReviewFlags): 
     const given = settingsOf(flags);
     const { minPrecision, minRecall, minF1, ...unjudged } = settings.review;
     const changes = { ...given, review: { ...(given.noJudge ? unjudged : settings.review), ...given.review } };
-    return present(await watched(store, (context) => rescoreRun(id, changes, loaderFor(flags), context)), store, flags);
+    return runAndPresent(store, flags, (context) => rescoreRun(id, changes, loaderFor(flags), context));
   });
 }

@@ -3,10 +3,10 @@ import { type ResumeSettings, resumeRun } from "../run/resume.ts";
 import { startRun } from "../run/run.ts";
 import { withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
-import { loaderFor, watched } from "./conduct.ts";
+import { loaderFor, runAndPresent } from "./conduct.ts";
 import { type SelectionFlags, selectionOf } from "./flags.ts";
 import { reserveStdout } from "./output.ts";
-import { present, type ReportFlags } from "./report.ts";
+import type { ReportFlags } from "./report.ts";
 import { checkReportFiles } from "./report-files.ts";
 
 export interface RunFlags
@@ -47,15 +47,12 @@ export async function run(paths: string[], flags: RunFlags): Promise<number> {
   if (suite.scenarios.length === 0) return 0;
   const settings =
     suite === whole ? asked : { ...asked, scenarios: suite.scenarios.map(({ id }) => id), limit: undefined };
-  return withStore(flags, async (store) =>
-    present(await watched(store, (context) => startRun(suite, settings, context)), store, flags),
-  );
+  return withStore(flags, (store) => runAndPresent(store, flags, (context) => startRun(suite, settings, context)));
 }
 
 export async function resume(reference: string, flags: ReportFlags & ResumeSettings): Promise<number> {
   reserveStdout();
-  return withStore({ ...flags, existing: true }, async (store) => {
-    const report = await watched(store, (context) => resumeRun(reference, flags, loaderFor(flags), context));
-    return present(report, store, flags);
-  });
+  return withStore({ ...flags, existing: true }, (store) =>
+    runAndPresent(store, flags, (context) => resumeRun(reference, flags, loaderFor(flags), context)),
+  );
 }

@@ -1,4 +1,4 @@
-import { PAYERS } from "../core/spend.ts";
+import { isMetered } from "../core/spend.ts";
 import { dollars, grouped } from "../core/text.ts";
 import { oneLine, statusWord, table } from "../report/terminal.ts";
 import { recentRuns } from "../run/history.ts";
@@ -18,7 +18,7 @@ export async function runs(flags: HistoryFlags & { readonly limit: number }): Pr
       statusWord(status),
       `${grouped(passed)}/${grouped(passed + failed + error + skipped)}`,
       grouped(totals.trials),
-      PAYERS.some((payer) => totals.spend[payer].calls > 0) ? dollars(totals.cost_usd) : "-",
+      isMetered(totals.spend) ? dollars(totals.cost_usd) : "-",
       oneLine(label ?? ""),
     ];
   });

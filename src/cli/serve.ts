@@ -4,6 +4,7 @@ import { listen } from "../server/server.ts";
 import { withStore } from "../store/store.ts";
 import { GIVEN_ENV } from "./dot-env.ts";
 import { print } from "./output.ts";
+import { onStopSignal } from "./signals.ts";
 
 interface ServeFlags {
   readonly port: number;
@@ -15,9 +16,7 @@ export async function serve({ port, host, db }: ServeFlags): Promise<number> {
   const token = process.env.FAIRTRIAL_TOKEN || undefined;
   refuseExposure(host, token);
   return withStore({ db }, async (store) => {
-    const stopped = new Promise((resolve) =>
-      process.on("SIGINT", resolve).on("SIGTERM", resolve).on("SIGHUP", resolve),
-    );
+    const stopped = new Promise(onStopSignal);
     // A database URL may hold a password, which an argument would show to everyone on the machine.
     const env = { ...GIVEN_ENV, FAIRTRIAL_DB: db || process.env.FAIRTRIAL_DB || "" };
     const server = await listen({ store, folder: process.cwd(), env, host, port, token });

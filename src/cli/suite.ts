@@ -1,5 +1,5 @@
 import { count } from "../core/text.ts";
-import { oneLine, paint, paragraphs, table } from "../report/terminal.ts";
+import { noteLine, oneLine, paint, paragraphs, table } from "../report/terminal.ts";
 import { loadSuite } from "../suite/load.ts";
 import { type SelectionFlags, selectionOf } from "./flags.ts";
 import { print, printJson } from "./output.ts";
@@ -8,7 +8,7 @@ export async function validate(paths: string[], flags: { readonly json?: boolean
   const { scenarios, targets, notes } = await loadSuite({ paths }, { purpose: "check" });
   const verdict = `${paint.green("✓")} The suite is valid: ${count(scenarios.length, "scenario")}, ${count(targets.length, "target")}.`;
   if (flags.json) await printJson({ valid: true, scenarios: scenarios.length, targets: targets.length, notes });
-  else await print([...notes.map((note) => `${paint.yellow("note")} ${oneLine(note)}`), verdict].join("\n"));
+  else await print([...notes.map(noteLine), verdict].join("\n"));
   return 0;
 }
 

@@ -1,11 +1,11 @@
-import { createReadStream, createWriteStream } from "node:fs";
-import { rename, rm } from "node:fs/promises";
+import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { messageOf, UsageError } from "../core/errors.ts";
 import { count } from "../core/text.ts";
 import { withStore } from "../store/store.ts";
 import { lineReader } from "../system/lines.ts";
+import { writeWhole } from "../system/write-whole.ts";
 import { type HistoryFlags, print, printJson } from "./output.ts";
 
 const MOST_LINE_MEGABYTES = 256;
@@ -20,23 +20,13 @@ export function exportRun(reference: string, flags: HistoryFlags & { readonly ou
     if (flags.out === undefined) {
       await pipeline(lines, process.stdout);
     } else {
-      await writeWhole(flags.out, lines);
+      await writeWhole(flags.out, lines).catch((cause: unknown) => {
+        throw new UsageError(`Cannot write ${flags.out}: ${messageOf(cause)}`, { cause });
+      });
       await print(`Wrote run ${id} to ${flags.out}.`);
     }
     return 0;
   });
-}
-
-/** The file appears complete or not at all. */
-async function writeWhole(file: string, lines: AsyncIterable<string>): Promise<void> {
-  const draft = `${file}.${process.pid}.partial`;
-  try {
-    await pipeline(lines, createWriteStream(draft));
-    await rename(draft, file);
-  } catch (cause) {
-    await rm(draft, { force: true });
-    throw new UsageError(`Cannot write ${file}: ${messageOf(cause).replaceAll(draft, file)}`, { cause });
-  }
 }
 
 export function importRun(file: string, flags: HistoryFlags & { readonly replace?: boolean }): Promise<number> {

@@ -9,6 +9,7 @@ import { GIVEN_ENV } from "./dot-env.ts";
 import { CODE, Edits, type Ignored } from "./edits.ts";
 import { draw } from "./output.ts";
 import { type FileFlags, filesAsked } from "./report-files.ts";
+import { onStopSignal } from "./signals.ts";
 
 /** What a run loaded. The watcher hands it to the next run, which then knows what has changed. */
 interface Loaded {
@@ -46,12 +47,10 @@ export async function watch(flags: FileFlags): Promise<number> {
   process.stdin.pause().on("data", () => edits.vouch());
   const stop = new AbortController();
   let child: ChildProcess | undefined;
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    process.on(signal, () => {
-      stop.abort();
-      child?.kill(signal);
-    });
-  }
+  onStopSignal((signal) => {
+    stop.abort();
+    child?.kill(signal);
+  });
 
   let previous: Loaded | undefined;
   try {

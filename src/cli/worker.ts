@@ -5,6 +5,7 @@ import { addressFor } from "../store/address.ts";
 import { withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
 import { reserveStdout } from "./output.ts";
+import { onStopSignal } from "./signals.ts";
 
 interface WorkerFlags {
   readonly db?: string;
@@ -23,7 +24,7 @@ export async function worker({ db, concurrency, lockSeconds }: WorkerFlags): Pro
   connectionTo(addressFor({ db }));
   const lockMs = lockSeconds * 1000;
   await withStore({ db, stallMs: lockMs }, (store) => {
-    process.on("SIGINT", onSignal).on("SIGTERM", onSignal).on("SIGHUP", onSignal);
+    onStopSignal(onSignal);
     return work({
       store,
       folder: process.cwd(),

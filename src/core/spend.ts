@@ -44,6 +44,11 @@ export function addBill(a: Bill, b: Bill): Bill {
   };
 }
 
+/** Whether anyone reported a call. If not, a cost of 0 only says that nothing was counted. */
+export function isMetered(bill: Bill): boolean {
+  return PAYERS.some((payer) => bill[payer].calls > 0);
+}
+
 export function costOf(bill: Bill): number | null {
   return addCost(addCost(bill.target.cost_usd, bill.judge.cost_usd), bill.simulator.cost_usd);
 }

@@ -1,6 +1,6 @@
 import type { Accuracy, Agreement } from "../core/calibration.ts";
 import { count, grouped } from "../core/text.ts";
-import { oneLine, paint, paragraphs, table } from "./terminal.ts";
+import { noteLine, oneLine, paint, paragraphs, table } from "./terminal.ts";
 
 const SHOWN_DISAGREEMENTS = 10;
 
@@ -18,7 +18,7 @@ export function calibrationSummary(agreements: readonly Agreement[], kept: boole
     [
       ...Object.entries(left_out).map(([reason, times]) => `Left out ${count(times, "item")} ${reason}.`),
       ...(corrects ? [] : ["These labels do not show the judge to be better than chance, so no rate is corrected."]),
-    ].map((note) => `${paint.yellow("note")} ${sole ? "" : `${oneLine(judge, 60)}: `}${note}`),
+    ].map((note) => noteLine(sole ? note : `${oneLine(judge, 60)}: ${note}`)),
   );
   return paragraphs(
     sole && disagreements(sole),

@@ -1,6 +1,6 @@
 import type { Change, Comparison, Saving, TargetComparison, UnpairedCause, Verdict } from "../core/comparison.ts";
 import { count, dollars, duration, firstFew, grouped, percent } from "../core/text.ts";
-import { oneLine, paint, paragraphs, table } from "./terminal.ts";
+import { noteLine, oneLine, paint, paragraphs, table } from "./terminal.ts";
 
 const SHOWN_WORSE = 10;
 const SHOWN_BETTER = 3;
@@ -37,7 +37,7 @@ export function comparisonSummary(comparison: Comparison): string {
   const word = paint.bold(VERDICTS[verdict](verdictWords(verdict).toUpperCase()));
   return paragraphs(
     comparisonDetail(comparison),
-    notes.map((note) => `${paint.yellow("note")} ${oneLine(note)}`).join("\n"),
+    notes.map(noteLine).join("\n"),
     `${word}  ${comparisonHeadline(comparison)}`,
   );
 }

@@ -1,5 +1,5 @@
 import type { Report } from "../core/run.ts";
-import { costOf } from "../core/spend.ts";
+import { costOf, isMetered } from "../core/spend.ts";
 import { printable } from "../core/text.ts";
 import type { Outcome } from "../core/trial.ts";
 
@@ -21,7 +21,7 @@ const COLUMNS: Readonly<Record<string, (trial: Outcome) => Cell>> = {
   latency_ms: ({ latency_ms }) => latency_ms,
   input_tokens: ({ spend: { target } }) => (target.calls > 0 ? target.input_tokens : null),
   output_tokens: ({ spend: { target } }) => (target.calls > 0 ? target.output_tokens : null),
-  cost_usd: ({ spend }) => (Object.values(spend).some(({ calls }) => calls > 0) ? costOf(spend) : null),
+  cost_usd: ({ spend }) => (isMetered(spend) ? costOf(spend) : null),
 };
 
 /** A row for each trial, and one for each scenario that had none. */

@@ -1,6 +1,7 @@
 import type { Comparison } from "../core/comparison.ts";
+import { countsOf } from "../core/groups.ts";
 import type { Report, Result } from "../core/run.ts";
-import { PAYERS } from "../core/spend.ts";
+import { isMetered } from "../core/spend.ts";
 import { count, dollars, grouped, percent } from "../core/text.ts";
 import { verdictWords } from "./comparison.ts";
 import { reviewCaveats, reviewHeadline } from "./review.ts";
@@ -32,7 +33,7 @@ function againstBaseline({ verdict, baseline }: Comparison, results: readonly Re
 
 /** What follows the headline: the run's size, its cost and its id. */
 export function runFacts({ run, status, totals }: Report): string {
-  const metered = PAYERS.some((payer) => totals.spend[payer].calls > 0);
+  const metered = isMetered(totals.spend);
   const facts = [status !== "planned" && count(totals.trials, "trial"), metered && dollars(totals.cost_usd)];
   return [...facts.filter(Boolean), `run ${run.id}`].join(" · ");
 }
@@ -41,8 +42,7 @@ export function runFacts({ run, status, totals }: Report): string {
 export function caveats(report: Report): string[] {
   const { run, plan, status, totals, results, comparison } = report;
   const notes = [...plan.notes, ...(comparison?.notes ?? []), ...reviewCaveats(report)];
-  const skips = new Map<string, number>();
-  for (const { skip } of results) if (skip) skips.set(skip, (skips.get(skip) ?? 0) + 1);
+  const skips = countsOf(results.flatMap(({ skip }) => skip || []));
   if (status !== "planned" && status !== "running") {
     for (const [reason, times] of [...skips].slice(0, 5)) notes.push(`${grouped(times)} skipped: ${reason}.`);
   }

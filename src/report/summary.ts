@@ -8,7 +8,7 @@ import { reasonsOf, shortfallOf, troubledResults } from "./problems.ts";
 import { reviewTables } from "./review.ts";
 import { findings, targetRows } from "./statistics.ts";
 import { estimateRows, gridRows, spendingRows } from "./tables.ts";
-import { indent, MARKS, oneLine, paint, paragraphs, shellWord, statusWord, table } from "./terminal.ts";
+import { indent, MARKS, noteLine, oneLine, paint, paragraphs, shellWord, statusWord, table } from "./terminal.ts";
 
 const SHOWN_PROBLEMS = 10;
 const SHOWN_REGRESSIONS = 3;
@@ -21,7 +21,7 @@ export function summary(report: Report, statistics: Statistics, command: (words:
     ...(review ? reviewTables(review).map(numbers) : results(report, statistics)),
     status !== "planned" && table(spendingRows(report), [1, 2, 3, 4]),
     saving && savingSentence(saving),
-    [...caveats(report), ...statistics.notes].map((note) => `${paint.yellow("note")} ${oneLine(note)}`).join("\n"),
+    [...caveats(report), ...statistics.notes].map(noteLine).join("\n"),
     [verdict(report), nextStep(report, command)].filter(Boolean).join("\n"),
   );
 }
@@ -76,7 +76,7 @@ function estimate(planned: Estimate): string {
 
 function verdict(report: Report): string {
   const { status } = report;
-  const word = paint.bold(statusWord(status).replace(status, status.toUpperCase()));
+  const word = paint.bold(statusWord(status, status.toUpperCase()));
   return `${word}  ${oneLine(headline(report))}  ${paint.dim(runFacts(report))}`;
 }
 

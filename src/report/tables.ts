@@ -1,3 +1,5 @@
+// The rows that the terminal and Markdown both draw.
+import { countsOf } from "../core/groups.ts";
 import type { Estimate, Report, Result } from "../core/run.ts";
 import { PAYERS } from "../core/spend.ts";
 import { dollars, duration, grouped } from "../core/text.ts";
@@ -10,10 +12,10 @@ const SHOWN_COLUMNS = 6;
 /** Scenarios by targets. A big run shows only the rows that need a look, and a wide one only its totals. */
 export function gridRows({ plan, results }: Report): string[][] {
   const width = plan.targets.length;
-  const totals = plan.targets.map((_, column) => {
-    const own = results.filter((_, index) => index % width === column);
-    return `${grouped(own.filter(({ status }) => status === "passed").length)} of ${grouped(own.length)}`;
-  });
+  const passes = countsOf(results.filter(({ status }) => status === "passed").map(({ target }) => target));
+  const totals = plan.targets.map(
+    ({ name }) => `${grouped(passes.get(name) ?? 0)} of ${grouped(plan.scenarios.length)}`,
+  );
   const names = plan.targets.map(({ name }) => oneLine(name, 60));
   if (width > SHOWN_COLUMNS)
     return [["Target", "Passed"], ...names.map((name, column) => [name, totals[column] ?? ""])];
@@ -58,16 +60,8 @@ export function spendingRows({ plan, totals }: Report): string[][] {
     const time = payer === "target" ? totals.mean_latency_ms : latency_ms / calls;
     const latency = time === null ? "" : `${duration(time)} a ${payer === "target" ? "trial" : "call"}`;
     if (calls === 0) return [[payer, "-", "-", "-", "not reported", latency]];
-    return [
-      [
-        payer,
-        grouped(calls),
-        grouped(input_tokens),
-        grouped(output_tokens),
-        cost_usd === null ? "unknown" : dollars(cost_usd),
-        latency,
-      ],
-    ];
+    const cost = cost_usd === null ? "unknown" : dollars(cost_usd);
+    return [[payer, grouped(calls), grouped(input_tokens), grouped(output_tokens), cost, latency]];
   });
   return rows.length > 0 ? [["Spend", "Calls", "Tokens in", "Tokens out", "Cost", "Latency"], ...rows] : [];
 }

@@ -23,6 +23,10 @@ export function harmless(text: string): string {
   return parts.map((part, index) => (index % 2 === 0 ? printable(part) : part)).join("");
 }
 
+export function noteLine(note: string): string {
+  return `${paint.yellow("note")} ${oneLine(note)}`;
+}
+
 export function indent(text: string, spaces: number): string {
   return text.replace(/^(?=.)/gm, " ".repeat(spaces));
 }
@@ -63,7 +67,14 @@ export const MARKS: Record<ResultStatus, string> = {
   skipped: paint.dim("-"),
 };
 
-export function statusWord(status: RunStatus): string {
-  const colour = { passed: paint.green, failed: paint.red, planned: paint.cyan, running: paint.cyan }[status as string];
-  return (colour ?? paint.yellow)(status);
+const STATUS_COLOURS: Partial<Record<RunStatus, (text: string) => string>> = {
+  passed: paint.green,
+  failed: paint.red,
+  planned: paint.cyan,
+  running: paint.cyan,
+};
+
+/** `word` in the status's colour. */
+export function statusWord(status: RunStatus, word: string = status): string {
+  return (STATUS_COLOURS[status] ?? paint.yellow)(word);
 }

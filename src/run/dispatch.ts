@@ -54,10 +54,8 @@ export async function dispatch(options: Dispatch): Promise<Stop | null> {
     try {
       const { outcome, fatal } = await execute(slot, earlier !== undefined);
       // A resumed trial's bill includes what its earlier try spent, which is counted already.
-      tally.cost_usd = addCost(
-        tally.cost_usd,
-        addCost(costOf(outcome.spend), -(earlier ? (costOf(earlier.spend) ?? 0) : 0)),
-      );
+      const counted = earlier ? (costOf(earlier.spend) ?? 0) : 0;
+      tally.cost_usd = addCost(tally.cost_usd, addCost(costOf(outcome.spend), -counted));
       if (fatal !== undefined) stop ??= { cause: "fatal", message: fatal };
       settle(outcome);
       options.onProgress(tally);

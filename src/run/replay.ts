@@ -6,7 +6,7 @@ import { failedToMeasure, type Trial } from "../core/trial.ts";
 import type { Store } from "../store/store.ts";
 import type { Crew, Executor } from "./crew.ts";
 import { localCrew } from "./local.ts";
-import { Draft } from "./steps/draft.ts";
+import { blankTrial } from "./steps/draft.ts";
 
 /** Runs trials whose conversations come from the run `source`. It is given no target, so it can call none. */
 export async function replayCrew(suite: Suite, settings: RunSettings, store: Store, source: string): Promise<Crew> {
@@ -21,7 +21,7 @@ export async function replayCrew(suite: Suite, settings: RunSettings, store: Sto
     return async (slot, resumed) => {
       const original = await store.trials.get(source, slot);
       // With no transcript to grade, an error stays an error, and a trial that never finished stays unfinished.
-      if (!original) return { outcome: new Draft(slot, undefined).outcome({ status: "pending" }) };
+      if (!original) return { outcome: blankTrial(slot) };
       const copy = { ...original, spend: EMPTY_BILL, discarded: [] };
       if (!original.complete) return store.trials.save(runId, copy).then(() => ({ outcome: copy }));
 

@@ -14,7 +14,8 @@ export interface Address {
 const POSTGRES_URL = /^postgres(?:ql)?:\/\/(?:[^:/?#]*(:[^/?#]*@)|[^/?#]*@)?([^@?#]*)(\?[^@#]*)?$/i;
 
 /** What cannot be understood is never repeated, since a password may be anywhere in it. */
-export function addressOf(given: string, folder: string): Address {
+export function addressFor({ db, folder = "." }: { readonly db?: string; readonly folder?: string }): Address {
+  const given = db || process.env.FAIRTRIAL_DB || ".fairtrial/history.db";
   const text = given.trim();
   if (!/:\/\/|^postgres(ql)?:|\bpassword=/i.test(text))
     return { name: resolve(folder, given), url: undefined, secrets: [] };
@@ -28,8 +29,4 @@ export function addressOf(given: string, folder: string): Address {
   const [, password, place, options = ""] = parts;
   const secrets = [password, /password=[^&]+/.exec(options)?.[0]].filter((secret) => secret !== undefined);
   return { name: `postgres://${place}`, url: text, secrets };
-}
-
-export function addressFor({ db, folder = "." }: { readonly db?: string; readonly folder?: string }): Address {
-  return addressOf(db || process.env.FAIRTRIAL_DB || ".fairtrial/history.db", folder);
 }

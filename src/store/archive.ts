@@ -63,7 +63,7 @@ export function archiveOf(engine: Engine): Archive {
         if (wanted) await deleteRun(db, id);
         const after = new Checksum();
         let trials = 0;
-        for await (const { table, rows } of grouped(verified(values, id, after, source))) {
+        for await (const { table, rows } of inBatches(verified(values, id, after, source))) {
           if (table === "trials") trials += rows.length;
           if (wanted) await insert(db, table, rows, source);
         }
@@ -142,7 +142,9 @@ async function* verified(
   if (stated !== sum.value) throw damaged(source, "has changed since it was written");
 }
 
-async function* grouped(entries: AsyncIterable<Entry>): AsyncGenerator<{ table: RunTable; rows: Tables[RunTable][] }> {
+async function* inBatches(
+  entries: AsyncIterable<Entry>,
+): AsyncGenerator<{ table: RunTable; rows: Tables[RunTable][] }> {
   let group: { table: RunTable; rows: Tables[RunTable][] } | undefined;
   for await (const { table, row } of entries) {
     if (group?.table !== table || group.rows.length === ROWS_AT_ONCE) {

@@ -38,7 +38,6 @@ export interface OrderStore {
 
 export function orderStore(db: Database): OrderStore {
   const orders = db.updateTable("orders");
-  const heldBy = ({ job, holder }: Hold) => orders.where("job", "=", job).where("holder", "=", holder);
   return {
     async place(runId, slot, terms) {
       const key = slotColumns(runId, slot);
@@ -78,8 +77,9 @@ export function orderStore(db: Database): OrderStore {
     save: fencedSave(db),
     forfeit: forfeitIn(db),
 
-    async finish(hold, fatal) {
-      await heldBy(hold)
+    async finish({ job, holder }, fatal) {
+      await orders
+        .where((order) => order.and({ job, holder }))
         .set({ done: 1, fatal: fatal === undefined ? null : JSON.stringify(fatal) })
         .execute();
     },

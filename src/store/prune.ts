@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { UsageError } from "../core/errors.ts";
 import type { Engine } from "./engine.ts";
 import { isAlive } from "./owner.ts";
-import { type Database, RUN_TABLE_NAMES, RUN_TABLES } from "./schema.ts";
+import { type Database, RUN_TABLE_NAMES, RUN_TABLES, type Tables } from "./schema.ts";
 
 /** A run is old when it fits every rule that is given. */
 export interface Retention {
@@ -20,7 +20,7 @@ export interface Pruner {
 }
 
 export function prunerOf(engine: Engine): Pruner {
-  const runs = (db: Database) =>
+  const runs = (db: Database): Promise<Pick<Tables["runs"], "id" | "label" | "owner" | "seen_at">[]> =>
     db
       .selectFrom("runs")
       .select(["id", "label", "owner", "seen_at"])
@@ -34,7 +34,8 @@ export function prunerOf(engine: Engine): Pruner {
       const found = { due: [] as string[], spared: [] as string[] };
       for (const { id, label, owner, seen_at } of (await runs(engine.db)).slice(keep)) {
         if (before !== undefined && Date.parse(seen_at) >= before) continue;
-        found[label !== null || labelled.has(id) || isAlive(owner, seen_at) ? "spared" : "due"].push(id);
+        if (label !== null || labelled.has(id) || isAlive(owner, seen_at)) found.spared.push(id);
+        else found.due.push(id);
       }
       return found;
     },

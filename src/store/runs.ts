@@ -22,16 +22,6 @@ export interface RunStore {
 
 export function runStore(db: Database): RunStore {
   const newestFirst = db.selectFrom("runs").selectAll().orderBy("started_at", "desc").orderBy("id");
-  const opening = (settings: RunSettings) =>
-    ({
-      settings: JSON.stringify(settings),
-      finished_at: null,
-      stop: "null",
-      summary: null,
-      owner: thisProcess(),
-      seen_at: new Date().toISOString(),
-      cancelled: 0,
-    }) satisfies Partial<Tables["runs"]>;
 
   return {
     async create(folder, settings, plan) {
@@ -99,6 +89,19 @@ export function runStore(db: Database): RunStore {
       const rows = await newestFirst.limit(limit).execute();
       return rows.map((row) => ({ run: toRun(row), summary: row.summary ? JSON.parse(row.summary) : undefined }));
     },
+  };
+}
+
+/** The columns that say that this process has the run in hand. */
+function opening(settings: RunSettings): Omit<Tables["runs"], "id" | "label" | "folder" | "started_at"> {
+  return {
+    settings: JSON.stringify(settings),
+    finished_at: null,
+    stop: "null",
+    summary: null,
+    owner: thisProcess(),
+    seen_at: new Date().toISOString(),
+    cancelled: 0,
   };
 }
 

@@ -1,3 +1,4 @@
+import { append } from "../core/groups.ts";
 import type { Score } from "../core/score.ts";
 import { addBill, type Bill, NO_SPEND } from "../core/spend.ts";
 import { type Outcome, type Slot, slotKey, type Trial } from "../core/trial.ts";
@@ -72,8 +73,7 @@ export function trialStore(db: Database): TrialStore {
       for await (const page of select("trials", OUTCOME, runId, slots)) outcomes.push(...page.map(toOutcome));
       const forfeited = new Map<string, Bill[]>();
       for await (const page of select("forfeits", [...SLOT, "holder", "spend"], runId, slots)) {
-        for (const row of page)
-          forfeited.set(slotKey(row), [...(forfeited.get(slotKey(row)) ?? []), toBill(row.spend)]);
+        for (const row of page) append(forfeited, slotKey(row), toBill(row.spend));
       }
       if (forfeited.size === 0) return outcomes;
       return outcomes.map((outcome) => {

@@ -24,8 +24,10 @@ export function refuseMisfits(
   for (const target of targets) {
     // Converted endpoints lie side by side for a run to pick from, so not every scenario need fit each of them.
     const spare = purpose === "check" && targets.length > 1 && target.settings.source.originOf !== undefined;
-    for (const [written, message] of missingEvidence(entries, target))
-      mistakes[spare ? "note" : "add"](written, message);
+    for (const [written, message] of missingEvidence(entries, target)) {
+      if (spare) mistakes.note(written, message);
+      else mistakes.add(written, message);
+    }
     refuseUnknownVariables(entries, target, mistakes);
   }
 }

@@ -1,4 +1,5 @@
 import { fingerprint } from "../core/fingerprint.ts";
+import { append } from "../core/groups.ts";
 import { needsTarget, type Scenario } from "../core/suite.ts";
 import type { Mistakes } from "./mistakes.ts";
 import type { Entry } from "./scenarios/read.ts";
@@ -18,7 +19,7 @@ export async function overRecordings(
   for (const { files, settings } of recorded) {
     for (const path of files) {
       const listed = await listRecordings(path).catch((error) => mistakes.caught(settings, error));
-      for (const [name, content] of listed ?? []) contents.set(name, [...(contents.get(name) ?? []), content]);
+      for (const [name, content] of listed ?? []) append(contents, name, content);
     }
   }
   if (contents.size === 0) return entries;

@@ -22,6 +22,11 @@ export interface Written {
   readonly path: Path;
 }
 
+/** A value that stands on no line of a file: it comes from code, or from a flag. */
+export function withoutLines(value: unknown, name: string, folder: string): Written {
+  return { value, path: [], source: { name, folder, lineOf: () => undefined } };
+}
+
 /** The part of a value under some keys. Its `value` is undefined when there is none. */
 export function at(written: Written, ...keys: Path): Written {
   let { value } = written;

@@ -7,7 +7,7 @@ export const HAS_GROUPS: boolean = process.platform !== "win32";
 const GRACE_MS = 1000;
 // A killed process that nobody reaps stays in its group, so the wait for SIGKILL has an end.
 const REAPING_MS = 250;
-const FATAL_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+export const FATAL_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 const live = new Set<number>();
 

@@ -1,11 +1,11 @@
-import type { Side, Unpaired, Verdict } from "../core/comparison.ts";
+import type { Side, Unpaired } from "../core/comparison.ts";
 import { fingerprint } from "../core/fingerprint.ts";
 import type { Plan, PlannedScenario, RunSettings } from "../core/run.ts";
 import { firstFew } from "../core/text.ts";
 import { canDetect } from "../math/boundaries.ts";
 import { seededRandom, shuffled } from "../math/random.ts";
 import { type Match, matchTargets, pairScenarios } from "./pairing.ts";
-import { powerless, REASONS, tooLittle } from "./reasons.ts";
+import { inconclusive, powerless, REASONS, type Ruling, tooLittle } from "./reasons.ts";
 import { identityOf, type Measured, metricFor, sampleOf } from "./samples.ts";
 import { type Lane, SequentialTest } from "./sequential.ts";
 
@@ -72,9 +72,8 @@ function setAside(scenario: PlannedScenario | undefined): Unpaired["cause"] | un
 }
 
 /** The verdict of a test that has been given every stored outcome. */
-export function verdictOf({ match, unpaired, test }: TargetTest, tests: number): { verdict: Verdict; reason: string } {
+export function verdictOf({ match, unpaired, test }: TargetTest, tests: number): Ruling {
   const { finding } = test;
-  const inconclusive = (reason: string) => ({ verdict: "inconclusive", reason }) as const;
   if (!finding) return inconclusive("The run ended before the verdict was settled.");
   const outcome = finding.look?.outcome;
   if (outcome === "worse") return { verdict: "regressed", reason: REASONS.regressed };

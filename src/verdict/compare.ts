@@ -1,11 +1,11 @@
-import type { Comparison, MovedScenario, Side, TargetComparison, Verdict } from "../core/comparison.ts";
+import type { Comparison, MovedScenario, Side, TargetComparison } from "../core/comparison.ts";
 import { firstFew } from "../core/text.ts";
 import { reaches, sum } from "../math/average.ts";
 import { holm } from "../math/holm.ts";
 import type { Tails } from "../math/permutation.ts";
 import { collapseChance, detectableDrop, differenceOf, movedScenarios, stratumOf, tailsOf } from "./difference.ts";
 import { type Match, matchTargets, type Pair, pairScenarios, shortOf } from "./pairing.ts";
-import { gravest, powerless, REASONS, tooLittle } from "./reasons.ts";
+import { gravest, inconclusive, powerless, REASONS, type Ruling, tooLittle } from "./reasons.ts";
 import { caveatsOf, isFlaky, metricFor, passes } from "./samples.ts";
 
 /** The chance of calling an unchanged candidate worse, over all its targets. Calling it better has the same. */
@@ -129,17 +129,15 @@ interface Grounds extends Collapses {
   readonly blind: string | undefined;
 }
 
-function decide({ match, paired, tails, blind, broken, doubtful }: Grounds): { verdict: Verdict; reason: string } {
+function decide({ match, paired, tails, blind, broken, doubtful }: Grounds): Ruling {
   if (broken.length > 0) return { verdict: "regressed", reason: `Broken outright: ${firstFew(broken)}.` };
   if (reaches(LEVEL, tails.worse)) return { verdict: "regressed", reason: REASONS.regressed };
   const little = tooLittle(match, paired);
-  if (little) return { verdict: "inconclusive", reason: little };
+  if (little) return inconclusive(little);
   if (doubtful.length > 0) {
     const reason = `Always passed and now always fails: ${firstFew(doubtful)}. More repeats would show whether by chance.`;
-    return { verdict: "inconclusive", reason };
+    return inconclusive(reason);
   }
   if (reaches(LEVEL, tails.better)) return { verdict: "improved", reason: REASONS.improved };
-  return blind
-    ? { verdict: "inconclusive", reason: blind }
-    : { verdict: "no_regression", reason: REASONS.no_regression };
+  return blind ? inconclusive(blind) : { verdict: "no_regression", reason: REASONS.no_regression };
 }

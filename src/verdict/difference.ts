@@ -33,7 +33,6 @@ export function differenceOf(
   { pairs, unpaired }: { pairs: readonly Pair[]; unpaired: readonly Unpaired[] },
   view: { metric: string; confidence: number; scoresOnly: boolean },
 ): Difference {
-  const meanOf = (metric: string) => (row: Samples) => mean(valuesOf(row, metric));
   const value = meanOf(view.metric);
   const differences = pairs.map(({ baseline, candidate }) => (value(candidate) ?? 0) - (value(baseline) ?? 0));
   const interval = meanInterval(differences, view.confidence);
@@ -59,8 +58,14 @@ export function differenceOf(
   };
 }
 
+type Figure = (row: Samples) => number | null;
+
+function meanOf(metric: string): Figure {
+  return (row) => mean(valuesOf(row, metric));
+}
+
 /** Over the scenarios where both sides have the figure. */
-function changeIn(pairs: readonly Pair[], figure: (row: Samples) => number | null): Change | null {
+function changeIn(pairs: readonly Pair[], figure: Figure): Change | null {
   const known = pairs.filter((pair) => figure(pair.baseline) !== null && figure(pair.candidate) !== null);
   const baseline = mean(known.map((pair) => figure(pair.baseline) ?? 0));
   const candidate = mean(known.map((pair) => figure(pair.candidate) ?? 0));

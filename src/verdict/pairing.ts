@@ -1,5 +1,6 @@
 import type { Samples, Side, Unpaired, UnpairedCause } from "../core/comparison.ts";
 import { UsageError } from "../core/errors.ts";
+import { append } from "../core/groups.ts";
 import { measures } from "./samples.ts";
 
 export interface Pair {
@@ -17,11 +18,7 @@ export interface Match {
 
 export function rowsByTarget(rows: readonly Samples[]): Map<string, Samples[]> {
   const targets = new Map<string, Samples[]>();
-  for (const row of rows) {
-    const group = targets.get(row.target);
-    if (group) group.push(row);
-    else targets.set(row.target, [row]);
-  }
+  for (const row of rows) append(targets, row.target, row);
   return targets;
 }
 

@@ -1,8 +1,12 @@
-import type { Verdict } from "../core/comparison.ts";
+// What both ways of comparing, by fixed repeats and against a baseline, give as grounds for a verdict.
+
+import type { TargetComparison, Verdict } from "../core/comparison.ts";
 import { count } from "../core/text.ts";
 import { sum } from "../math/average.ts";
 import type { Stratum } from "../math/mantel-haenszel.ts";
 import type { Match } from "./pairing.ts";
+
+export type Ruling = Pick<TargetComparison, "verdict" | "reason">;
 
 export const REASONS = {
   regressed: "The candidate is worse by more than chance explains.",
@@ -30,4 +34,8 @@ export function powerless(strata: readonly Stratum[]): string {
 export function gravest(targets: readonly { readonly verdict: Verdict }[]): Verdict {
   const order = ["regressed", "inconclusive", "improved"] as const;
   return order.find((verdict) => targets.some((target) => target.verdict === verdict)) ?? "no_regression";
+}
+
+export function inconclusive(reason: string): Ruling {
+  return { verdict: "inconclusive", reason };
 }

@@ -1,3 +1,4 @@
+import { append } from "../core/groups.ts";
 import type { Plan, PlannedScenario, Result } from "../core/run.ts";
 import { cellKey, type Outcome } from "../core/trial.ts";
 import { median } from "../math/average.ts";
@@ -10,20 +11,12 @@ export function requiredSuccesses({ repeat, require }: Pick<PlannedScenario, "re
 /** A result for every scenario on every target, in the suite's order. */
 export function resultsOf(plan: Plan, outcomes: readonly Outcome[]): Result[] {
   const cells = new Map<string, Outcome[]>();
-  for (const outcome of outcomes) {
-    if (outcome.status === "pending") continue;
-    const cell = cells.get(cellKey(outcome));
-    if (cell) cell.push(outcome);
-    else cells.set(cellKey(outcome), [outcome]);
-  }
+  for (const outcome of outcomes) if (outcome.status !== "pending") append(cells, cellKey(outcome), outcome);
   return plan.scenarios.flatMap((scenario) =>
     plan.targets.map(({ name }) => {
       const trials = cells.get(cellKey({ scenario: scenario.id, target: name })) ?? [];
-      return resultOf(
-        scenario,
-        name,
-        trials.sort((a, b) => a.trial - b.trial),
-      );
+      trials.sort((a, b) => a.trial - b.trial);
+      return resultOf(scenario, name, trials);
     }),
   );
 }

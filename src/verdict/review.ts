@@ -128,7 +128,16 @@ function recallBy(facet: Facet, pulls: readonly Pull[]): GroupRecall[] {
   });
 }
 
-type Effort = Pick<ReviewSummary, Extract<keyof ReviewSummary, `${string}_${"tokens" | "usd" | "ms"}` | "unmetered">>;
+type Effort = Pick<
+  ReviewSummary,
+  | "input_tokens"
+  | "output_tokens"
+  | "unmetered"
+  | "cost_usd"
+  | "cost_per_review_usd"
+  | "median_latency_ms"
+  | "p90_latency_ms"
+>;
 
 /** `live`: the reviewer ran here. How long it takes to look up findings in a file says nothing. */
 function effortOf(pulls: readonly Pull[], live: boolean): Effort {

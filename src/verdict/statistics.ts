@@ -1,3 +1,4 @@
+import { append } from "../core/groups.ts";
 import type { Report, Result } from "../core/run.ts";
 import type { FailureGroup, PassK, Statistics, TargetStatistics } from "../core/statistics.ts";
 import type { Outcome } from "../core/trial.ts";
@@ -92,12 +93,7 @@ function passKs(tallies: readonly Tally[]): PassK[] {
 
 function failureGroups(scored: readonly Outcome[]): FailureGroup[] {
   const groups = new Map<string, string[]>();
-  for (const { success, cause, scenario } of scored) {
-    if (success) continue;
-    const group = groups.get(cause ?? "unknown");
-    if (group) group.push(scenario);
-    else groups.set(cause ?? "unknown", [scenario]);
-  }
+  for (const { success, cause, scenario } of scored) if (!success) append(groups, cause ?? "unknown", scenario);
   return [...groups]
     .map(([cause, scenarios]) => ({ cause, trials: scenarios.length, scenarios: new Set(scenarios).size }))
     .sort((a, b) => b.trials - a.trials);

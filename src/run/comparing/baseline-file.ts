@@ -1,5 +1,4 @@
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { existsSync } from "node:fs";
 import { z } from "zod";
 import type { Sample, Samples } from "../../core/comparison.ts";
 import { messageOf, UsageError } from "../../core/errors.ts";
@@ -7,6 +6,7 @@ import { isRecord, parseJson } from "../../core/json.ts";
 import { quote } from "../../core/text.ts";
 import { cellKey } from "../../core/trial.ts";
 import { readText } from "../../system/text-file.ts";
+import { writeWhole } from "../../system/write-whole.ts";
 
 const FORMAT = 1;
 export const MOST_MEGABYTES = 256;
@@ -51,9 +51,12 @@ export function parseBaseline(document: { fairtrial_baseline: unknown; scenarios
     throw new UsageError(`${name}: ${place}: ${error.issues[0]?.message}. ${remedy}`);
   }
   const seen = new Set<string>();
-  const twice = data.find((row) => seen.size === seen.add(cellKey(row)).size);
-  if (twice)
-    throw new UsageError(`${name}: "${twice.scenario}" is recorded twice for ${twice.target}. Delete one line.`);
+  for (const row of data) {
+    if (seen.has(cellKey(row))) {
+      throw new UsageError(`${name}: "${row.scenario}" is recorded twice for ${row.target}. Delete one line.`);
+    }
+    seen.add(cellKey(row));
+  }
   return data.map(fromLine);
 }
 
@@ -80,17 +83,8 @@ function fromLine({ passes, scores, metrics = {}, ...row }: Line): Samples {
 }
 
 // Scores keep every digit: rounding them would make an unchanged deterministic agent look slightly better or worse.
-function toLine({
-  scenario,
-  target,
-  samples,
-  cost_usd,
-  latency_ms,
-  input = "",
-  checks = "",
-  judge,
-  partial,
-}: Samples): Line {
+function toLine(row: Samples): Line {
+  const { scenario, target, samples, cost_usd, latency_ms, input = "", checks = "", judge, partial } = row;
   const names = [...new Set(samples.flatMap(({ metrics = {} }) => Object.keys(metrics)))].sort();
   const metrics = names.map((name) => [name, samples.map((sample) => sample.metrics?.[name] ?? null)]);
   return {
@@ -117,13 +111,9 @@ function formatBaseline(rows: readonly Samples[]): string {
   return `{\n  "fairtrial_baseline": ${FORMAT},\n  "scenarios": [\n${lines.join(",\n")}\n  ]\n}\n`;
 }
 
-/** A crash leaves the old file or the new one, never half of either. */
-export function writeBaseline(path: string, rows: readonly Samples[]): void {
-  const draft = `${path}.${process.pid}.tmp`;
+export async function writeBaseline(path: string, rows: readonly Samples[]): Promise<void> {
   try {
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(draft, formatBaseline(rows), { flush: true });
-    renameSync(draft, path);
+    await writeWhole(path, formatBaseline(rows));
   } catch (cause) {
     throw new UsageError(
       `Cannot write the baseline ${path}: ${messageOf(cause)}. With --from latest, another try runs nothing.`,

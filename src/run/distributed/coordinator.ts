@@ -10,7 +10,7 @@ import type { Store } from "../../store/store.ts";
 import type { WorkerState } from "../../store/workers.ts";
 import { isScorerMetric, type Measured } from "../../verdict/samples.ts";
 import type { Crew, Executed } from "../crew.ts";
-import { Draft } from "../steps/draft.ts";
+import { blankTrial } from "../steps/draft.ts";
 import { confined } from "./confine.ts";
 import { openSender, type Sender } from "./queue.ts";
 import { type Terms, termsOf } from "./terms.ts";
@@ -164,7 +164,7 @@ class Coordinator {
     const scores = metrics ? await store.trials.scores(runId, slots) : undefined;
     await store.orders.clear(runId, [...ended.keys()]);
     for (const [job, { slot, resolve }] of due) {
-      const outcome = outcomes.get(slotKey(slot)) ?? new Draft(slot, undefined).outcome({ status: "pending" });
+      const outcome = outcomes.get(slotKey(slot)) ?? blankTrial(slot);
       const fatal = ended.get(job);
       this.#fatal ||= fatal !== undefined;
       this.#awaited.delete(job);

@@ -1,10 +1,10 @@
 import { messageOf } from "../../core/errors.ts";
 import { type Bill, EMPTY_BILL, PAYERS, type Spend } from "../../core/spend.ts";
-import { isFinal, type Trial } from "../../core/trial.ts";
+import { failedToMeasure, isFinal, type Trial } from "../../core/trial.ts";
 import type { Hold } from "../../store/orders.ts";
 import type { Store } from "../../store/store.ts";
 import type { Crew, Executed } from "../crew.ts";
-import { Draft } from "../steps/draft.ts";
+import { blankTrial, Draft } from "../steps/draft.ts";
 import type { TrialJob } from "./queue.ts";
 
 /** A trial that brings down every worker that takes it must not go round for ever. */
@@ -46,8 +46,7 @@ async function carryOut(job: TrialJob, turn: Turn, takes: number, { store, crew 
   if (takes > MOST_TAKES) {
     const message = `${MOST_TAKES} workers in a row died or stalled while they had this trial`;
     const draft = new Draft(slot, earlier);
-    const error = { kind: "infrastructure", message } as const;
-    const outcome = draft.outcome({ status: "error", cause: "infrastructure error", reason: message, error });
+    const outcome = draft.outcome(failedToMeasure("infrastructure", message));
     await save(draft.trial(outcome));
     return { outcome };
   }
@@ -72,11 +71,11 @@ function fencedSave(
     const beyond = { ...EMPTY_BILL };
     for (const payer of PAYERS) beyond[payer] = less(trial.spend[payer], stored[payer]);
     if (PAYERS.every((payer) => beyond[payer].calls === 0)) return;
-    const blank = new Draft(slot, undefined);
-    await store.orders.forfeit(run, turn, blank.trial(blank.outcome({ status: "pending" })), beyond);
+    await store.orders.forfeit(run, turn, blankTrial(slot), beyond);
   };
 }
 
+/** What is left of `all` without `part`. */
 function less(all: Spend, part: Spend): Spend {
   return {
     calls: all.calls - part.calls,

@@ -26,12 +26,14 @@ export interface Workplace {
   onNotice(text: string): void;
 }
 
+/** A worker's time on one run. */
 interface Shift {
   readonly run: string;
   readonly answer: Promise<Answer>;
+  /** How many are in hand, and when the last one ended. */
   jobs: number;
   used: number;
-  /** Only a refusal does. */
+  /** When the run is looked at again. Only a refusal expires. */
   expires: number;
 }
 

@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
-import { hash } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { fingerprint } from "../../core/fingerprint.ts";
 import type { Plan } from "../../core/run.ts";
 import type { Suite } from "../../core/suite.ts";
+import { fileDigest } from "../../suite/files/digest.ts";
 import { packageFile, VERSION } from "../../system/package.ts";
 
 /** What a worker must have in common with a run, if its trials are to measure the same thing. */
@@ -32,10 +32,10 @@ export async function termsOf(suite: Suite, { targets, judge }: Plan): Promise<T
   };
 }
 
-/** By path. Line endings are left out, since git changes them from one machine to the next. */
+/** By path. */
 export function digestsOf({ files }: Suite): Map<string, string> {
   const plain = files.filter((file) => statSync(file).isFile());
-  return new Map(plain.map((file) => [file, hash("sha256", readFileSync(file, "latin1").replaceAll("\r\n", "\n"))]));
+  return new Map(plain.map((file) => [file, fileDigest(file)]));
 }
 
 async function checkoutAt(cwd: string): Promise<string | undefined> {

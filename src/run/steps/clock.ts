@@ -19,7 +19,11 @@ export function startClock(limitSeconds: number, run: AbortSignal): Clock {
   const interrupt = (): void => controller.abort(run.reason);
   const expire = (): void =>
     controller.abort(new Fault("limit", `timed out after ${limitSeconds} s (timeout_seconds)`));
-  let [used, since, waits] = [0, performance.now(), 0];
+  /** The time used before `since`, when the clock last started. */
+  let used = 0;
+  let since = performance.now();
+  /** How many waits are holding the clock. */
+  let waits = 0;
   let timer = setTimeout(expire, limit);
   if (run.aborted) interrupt();
   run.addEventListener("abort", interrupt);
@@ -32,6 +36,13 @@ export function startClock(limitSeconds: number, run: AbortSignal): Clock {
     clearTimeout(timer);
   }
 
+  function resume(): void {
+    waits--;
+    if (waits > 0) return;
+    since = performance.now();
+    timer = setTimeout(expire, limit - used);
+  }
+
   return {
     signal: controller.signal,
     elapsed,
@@ -40,7 +51,7 @@ export function startClock(limitSeconds: number, run: AbortSignal): Clock {
       try {
         return await wait;
       } finally {
-        if (--waits === 0) [since, timer] = [performance.now(), setTimeout(expire, limit - used)];
+        resume();
       }
     },
     read() {

@@ -92,3 +92,9 @@ export class Draft {
     return { transcript, complete, scores, discarded: this.#discarded, ...outcome };
   }
 }
+
+/** Stands for a trial of which nothing is stored. */
+export function blankTrial(slot: Slot): Trial {
+  const draft = new Draft(slot, undefined);
+  return draft.trial(draft.outcome({ status: "pending" }));
+}

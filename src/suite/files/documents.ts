@@ -5,7 +5,7 @@ import { importModule } from "../../system/modules.ts";
 import { readText } from "../../system/text-file.ts";
 import type { Mistakes } from "../mistakes.ts";
 import { fileOutline } from "../schema.ts";
-import { at, fieldsOf, itemsOf, type Written } from "../written.ts";
+import { at, fieldsOf, itemsOf, type Written, withoutLines } from "../written.ts";
 import { type Document, type DocumentReading, lineageOf } from "./document.ts";
 import { isAgentProbe } from "./foreign.ts";
 import { nameOf, SCRIPT, suiteFilesAt, usualSuite } from "./paths.ts";
@@ -65,7 +65,7 @@ export async function readDocuments(
   };
 
   for (const path of paths.length > 0 || inline ? paths : [usualSuite(folder)]) await follow(path);
-  if (inline) await add({ ...bounded(fromCode(inline, "suite", folder)), includer: undefined });
+  if (inline) await add({ ...bounded(withoutLines(inline, "suite", folder)), includer: undefined });
   if (documents.some(isAgentProbe)) {
     const converted = (await import("../agentprobe/suite.ts")).convertAgentProbe(documents, reading);
     // In place, since other documents point to them.
@@ -94,11 +94,7 @@ async function readFile(
   const suite = await (await importModule(path)).default;
   if (suite === undefined)
     throw new UsageError(`${name}: it exports no suite. Add "export default defineSuite({ … })".`);
-  return bounded(fromCode(suite, name, dirname(path)));
-}
-
-function fromCode(value: unknown, name: string, folder: string): Written {
-  return { value, path: [], source: { name, folder, lineOf: () => undefined } };
+  return bounded(withoutLines(suite, name, dirname(path)));
 }
 
 /** Refuses a value that holds itself, or whose aliases multiply a small file into a huge one. */

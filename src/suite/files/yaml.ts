@@ -27,9 +27,7 @@ export function parseYaml(text: string, name: string, folder: string, mistakes: 
       if (!(error instanceof YAMLException && /duplicated|complex keys/.test(error.reason)))
         throw malformed(error, text, name);
       const { repeatedKeys, nestedKeys } = laidOut();
-      for (const { key, line, first } of repeatedKeys) {
-        mistakes.add(undefined, `${name}:${line}: the key "${key}" is already set on line ${first}. Keep one of them.`);
-      }
+      refuseRepeatedKeys(laidOut(), name, mistakes);
       if (nestedKeys.length > 0)
         throw new UsageError(nestedKeys.map((line) => `${name}:${line}: ${UNQUOTED_TEMPLATE}`).join("\n"));
       if (lenient || repeatedKeys.length === 0) throw malformed(error, text, name);
@@ -41,6 +39,12 @@ export function parseYaml(text: string, name: string, folder: string, mistakes: 
   if (value === undefined) throw new UsageError(`${name}: the file is empty.`);
   if (others.length > 0) throw new UsageError(`${name}: a suite file is one YAML document. Split it at each "---".`);
   return { value, path: [], source };
+}
+
+export function refuseRepeatedKeys({ repeatedKeys }: Layout, name: string, mistakes: Mistakes): void {
+  for (const { key, line, first } of repeatedKeys) {
+    mistakes.add(undefined, `${name}:${line}: the key "${key}" is already set on line ${first}. Keep one of them.`);
+  }
 }
 
 const CURES: readonly [sign: RegExp, cure: string][] = [

@@ -1,4 +1,5 @@
 // Converts one of MoltNet's scenario folders into a suite of one scenario.
+
 import { existsSync, realpathSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import type { z } from "zod";
@@ -7,6 +8,7 @@ import { readText } from "../../system/text-file.ts";
 import { assembled, type Fields, literal, moved } from "../files/converted.ts";
 import type { Document } from "../files/document.ts";
 import { MOLTNET_FILES } from "../files/foreign.ts";
+import { refuseRepeatedKeys } from "../files/yaml.ts";
 import { layoutOf, spotAt } from "../files/yaml-layout.ts";
 import type { Mistakes } from "../mistakes.ts";
 import { at, type Written } from "../written.ts";
@@ -77,13 +79,9 @@ function parseJson({ value, source }: Written, mistakes: Mistakes): Written {
     const line = position === undefined ? "" : `:${text.slice(0, Number(position)).split("\n").length}`;
     throw new UsageError(`${source.name}${line}: this is not valid JSON (${messageOf(error).replace(/\s+/g, " ")}).`);
   }
-  const { root, repeatedKeys } = layoutOf(text.replaceAll("\t", " "));
-  for (const { key, line, first } of repeatedKeys)
-    mistakes.add(
-      undefined,
-      `${source.name}:${line}: the key "${key}" is already set on line ${first}. Keep one of them.`,
-    );
-  return { value: parsed, path: [], source: { ...source, lineOf: (path) => spotAt(root, path).line } };
+  const layout = layoutOf(text.replaceAll("\t", " "));
+  refuseRepeatedKeys(layout, source.name, mistakes);
+  return { value: parsed, path: [], source: { ...source, lineOf: (path) => spotAt(layout.root, path).line } };
 }
 
 function promptOf(written: Written, { fixtures }: Settings, mistakes: Mistakes): unknown {

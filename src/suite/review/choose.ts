@@ -4,6 +4,7 @@ import type { Mistakes } from "../mistakes.ts";
 import { selectTargets } from "../select.ts";
 import { type Candidate, readTargets, type TargetReading } from "../targets/read.ts";
 import type { Written } from "../written.ts";
+import { withoutLines } from "../written.ts";
 
 const OF_THE_CHANGE = ["base", "head", "output"];
 const VARIABLES = [...OF_THE_CHANGE, "pr_url", "repository", "language"];
@@ -16,8 +17,7 @@ export function chooseReviewer(
 ): Candidate | undefined {
   const { mistakes, folder } = reading;
   const { targets: names = [], review: { command } = {} } = selection;
-  const source = { name: "--command", folder, lineOf: () => undefined };
-  const flag: Written = { value: { targets: { reviewer: { command } } }, path: [], source };
+  const flag = withoutLines({ targets: { reviewer: { command } } }, "--command", folder);
   let chosen = selectTargets(readTargets(command === undefined ? documents : [flag], reading), names, mistakes);
   if (command === undefined && names.length === 0) {
     chosen = chosen.filter(({ uses, refusal }) => !refusal && uses.some(({ name }) => OF_THE_CHANGE.includes(name)));

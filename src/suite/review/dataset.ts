@@ -82,7 +82,7 @@ export function readJson<T>(path: string, name: string, read: (value: unknown) =
 export function pullsIn(dataset: unknown): PullRequest[] {
   if (!Array.isArray(dataset)) throw new Error("expected a JSON list, as in AACR-Bench's positive_samples.json.");
   const flat = isRecord(dataset[0]) && "pr_url" in dataset[0];
-  const written = flat ? grouped(parsed(z.array(rowSchema), dataset)) : parsed(z.array(pullSchema), dataset);
+  const written = flat ? pullsOfRows(parsed(z.array(rowSchema), dataset)) : parsed(z.array(pullSchema), dataset);
   const urls = new Set<string>();
   const pulls = new Map<string, PullRequest>();
   for (const pull of written.map(pullOf).filter(({ references }) => references.length > 0)) {
@@ -97,7 +97,7 @@ export function pullsIn(dataset: unknown): PullRequest[] {
 }
 
 /** A row labelled 0 is a comment that the benchmark's labellers rejected. */
-function grouped(rows: readonly z.output<typeof rowSchema>[]): WrittenPull[] {
+function pullsOfRows(rows: readonly z.output<typeof rowSchema>[]): WrittenPull[] {
   const pulls = new Map<string, WrittenPull>();
   for (const row of rows.filter(({ label }) => label === 1)) {
     const pull = pulls.get(row.pr_url) ?? {

@@ -1,11 +1,12 @@
-import { hash, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { hash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { messageOf, UsageError } from "../../core/errors.ts";
 import type { Environment } from "../../core/target.ts";
 import { request } from "../../system/http.ts";
+import { writeWhole } from "../../system/write-whole.ts";
 
 const TIMEOUT_MS = 120_000;
 
@@ -32,10 +33,7 @@ export async function downloaded({ url, sha256 }: Pin, folder: string): Promise<
   const body = await bodyAt(url, sha256).catch((error: unknown) => {
     throw new UsageError(`The dataset was not downloaded. ${messageOf(error)}\nName a copy with --dataset FILE.`);
   });
-  const partial = `${path}.${randomUUID()}`;
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(partial, body);
-  renameSync(partial, path);
+  await writeWhole(path, body);
   return path;
 }
 

@@ -11,6 +11,7 @@ import { findUsualSuite } from "../files/paths.ts";
 import { Mistakes } from "../mistakes.ts";
 import { readModel } from "../targets/models.ts";
 import { secretsOf } from "../targets/secrets.ts";
+import { withoutLines } from "../written.ts";
 import { chooseReviewer } from "./choose.ts";
 import { judgeFromEnvironment } from "./judge.ts";
 import { recordedReviewer } from "./recorded.ts";
@@ -67,7 +68,7 @@ export async function loadReview(selection: Selection, folder: string, env: Envi
 function readPrompt({ judgePrompt: name }: ReviewSelection, folder: string, mistakes: Mistakes): string | undefined {
   if (name === undefined) return undefined;
   const template = mistakes.attempt(undefined, () => readText(resolve(folder, name), name, 1));
-  const place = { value: template, path: [], source: { name, folder, lineOf: () => undefined } };
+  const place = withoutLines(template, name, folder);
   if (template !== undefined) mistakes.attempt(place, () => checkTemplate(template));
   return template;
 }

@@ -1,5 +1,6 @@
 import { pick } from "../../core/fields.ts";
 import { fingerprint } from "../../core/fingerprint.ts";
+import { countsOf } from "../../core/groups.ts";
 import { asText, quote } from "../../core/text.ts";
 import { columnName, type Row, readTable, type Table, tableOf } from "../../system/table.ts";
 import { nameOf } from "../files/paths.ts";
@@ -47,14 +48,14 @@ export function rowNames(table: Table, inputs: readonly string[], mistakes: Mist
   const digest = (value: unknown): string => fingerprint(value).slice(0, DIGEST_LENGTH);
   const columns = inputs.filter((name) => table.columns.includes(name));
   const names = table.rows.map(({ cells }) => digest(pick(cells, columns)));
-  const uses = new Map<string, number>();
-  const use = (name: string): number => uses.set(name, (uses.get(name) ?? 0) + 1).get(name) ?? 1;
-  for (const name of names) use(name);
+  const uses = countsOf(names);
+  const copies = new Map<string, number>();
   return names.map((name, index) => {
     if (uses.get(name) === 1) return name;
     // Rows with the same inputs differ in their other cells, or else can stand in for each other.
     const whole = `${name}-${digest(table.rows[index]?.cells).slice(0, 6)}`;
-    const copy = use(whole);
+    const copy = (copies.get(whole) ?? 0) + 1;
+    copies.set(whole, copy);
     return copy === 1 ? whole : `${whole}-${copy}`;
   });
 }

@@ -53,53 +53,54 @@ export async function readScenarios(documents: readonly Document[], reading: Sce
 
 async function entryOf(outline: Outline, reading: ScenarioReading): Promise<Entry> {
   const { mistakes } = reading;
-  const scripted = outline.script?.uses ?? [];
-  const { gates, scorers, tags, settings, workspace } = outline;
-  const checked = [...gates, ...scorers, ...tags, ...settings.values(), workspace].flatMap((part) => part?.uses ?? []);
-  const refuseUnknown = (own: readonly string[]): boolean =>
-    [
-      refuseUnknownNames(scripted, own, SCRIPT_VARIABLES, mistakes),
-      refuseUnknownNames(checked, own, [], mistakes),
-    ].includes(true);
-  const inputs = [...new Set([...scripted.map(({ name }) => name), ...reading.sent])];
-  if (!outline.dataset) {
-    if (refuseUnknown(Object.keys(outline.vars))) return { outline, scenarios: [] };
-    const scenario = scenarioOf(outline, { id: outline.id, vars: outline.vars, inputs, row: () => "" }, reading);
-    return { outline, scenarios: scenario ? [scenario] : [] };
+  const { id, vars, script, dataset: written } = outline;
+  const inputs = [...new Set([...namesOf(script?.uses), ...reading.sent])];
+  const broken: Entry = { outline, scenarios: [] };
+  if (!written) {
+    if (!knowsItsVariables(outline, [], mistakes)) return broken;
+    const scenario = scenarioOf(outline, { id, vars, inputs, row: () => "" }, reading);
+    return scenario ? { outline, scenarios: [scenario] } : broken;
   }
-  const written = outline.dataset;
+
   const dataset = mistakes.parse(fixedShape.dataset, written)?.data;
-  const used = [...inputs, ...checked.map(({ name }) => name)];
-  const table =
-    dataset &&
-    (await readDataset(dataset, written, used, reading.folder).catch((error) => mistakes.caught(undefined, error)));
-  if (table && table.rows.length === 0) mistakes.add(written, "this dataset has no rows.");
-  if (!table || table.rows.length === 0 || refuseUnknown([...Object.keys(outline.vars), ...table.columns]))
-    return { outline, scenarios: [] };
+  if (!dataset) return broken;
+  const used = [...inputs, ...namesOf(usesInChecks(outline))];
+  const table = await readDataset(dataset, written, used, reading.folder).catch((error) =>
+    mistakes.caught(undefined, error),
+  );
+  if (table?.rows.length === 0) mistakes.add(written, "this dataset has no rows.");
+  if (!table?.rows.length || !knowsItsVariables(outline, table.columns, mistakes)) return broken;
   const scenarios = rowsOf(outline, table, inputs, reading);
   return { outline, scenarios, dataset: typeof dataset === "string" ? dataset : undefined };
 }
 
-function refuseUnknownNames(
-  uses: readonly Use[],
-  own: readonly string[],
-  given: readonly string[],
-  mistakes: Mistakes,
-): boolean {
-  const unknown = uses.filter(({ name, required }) => required && !own.includes(name) && !given.includes(name));
-  for (const { name, place } of unknown) mistakes.add(place, unknownVariable(name, [...own, ...given], own));
-  return unknown.length > 0;
+function namesOf(uses: readonly Use[] = []): string[] {
+  return uses.map(({ name }) => name);
+}
+
+/** What is filled in at load, unlike the script. */
+function usesInChecks({ gates, scorers, tags, settings, workspace }: Outline): Use[] {
+  return [...gates, ...scorers, ...tags, ...settings.values(), workspace].flatMap((part) => part?.uses ?? []);
+}
+
+/** Each variable that its templates need and cannot have is a mistake. */
+function knowsItsVariables(outline: Outline, columns: readonly string[], mistakes: Mistakes): boolean {
+  const own = [...Object.keys(outline.vars), ...columns];
+  const check = (uses: readonly Use[], known: readonly string[]): boolean => {
+    const unknown = uses.filter(({ name, required }) => required && !known.includes(name));
+    for (const { name, place } of unknown) mistakes.add(place, unknownVariable(name, known, own));
+    return unknown.length === 0;
+  };
+  const inScript = check(outline.script?.uses ?? [], [...own, ...SCRIPT_VARIABLES]);
+  const inChecks = check(usesInChecks(outline), own);
+  return inScript && inChecks;
 }
 
 function rowsOf(outline: Outline, table: Table, inputs: readonly string[], reading: ScenarioReading): Scenario[] {
   const { mistakes } = reading;
   const scripted = outline.script?.uses ?? [];
   const seeded = outline.workspace?.uses.filter(({ place }) => place.path.at(-1) !== "verify") ?? [];
-  const names = rowNames(
-    table,
-    [...scripted, ...seeded].map(({ name }) => name),
-    mistakes,
-  );
+  const names = rowNames(table, namesOf([...scripted, ...seeded]), mistakes);
   const needed = scripted.filter(({ name, required }) => required && table.columns.includes(name));
   const hasVars = Object.keys(outline.vars).length > 0;
   const before = mistakes.count;

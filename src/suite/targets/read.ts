@@ -12,7 +12,7 @@ import { unknownKey } from "../explain.ts";
 import { fileDigest } from "../files/digest.ts";
 import type { Mistakes } from "../mistakes.ts";
 import { type Use, usesOf } from "../scenarios/parts.ts";
-import { at, fieldsOf, isSet, placeOf, stringsOf, type Written } from "../written.ts";
+import { at, fieldsOf, isSet, placeOf, stringsOf, type Written, withoutLines } from "../written.ts";
 import { type Expanded, expand, parseExpanded } from "./environment.ts";
 import { axesOf, type Choice, cellName, cellsOf } from "./matrix.ts";
 import { modelOf } from "./models.ts";
@@ -60,7 +60,7 @@ export function readTargets(documents: readonly Written[], reading: TargetReadin
     else if (!/^[^,\p{Cc}]+$/u.test(name)) mistakes.add(entry, "a target's name must be one line with no comma.");
     else entries.set(name, entry);
   }
-  const flag: Written = { value: {}, path: [], source: { name: "--model", folder, lineOf: () => undefined } };
+  const flag = withoutLines({}, "--model", folder);
   const chosen = [...new Set(models)].map((value) => ({ key: "model", label: value, written: { ...flag, value } }));
   const declared = entries.size === 0 && chosen.length > 0 ? new Map([["", flag]]) : entries;
   const candidates = [...declared].flatMap(([name, entry]) => candidatesOf(name, entry, chosen, reading));
