@@ -113,7 +113,7 @@ function formatBaseline(rows: readonly Samples[]): string {
 
 export async function writeBaseline(path: string, rows: readonly Samples[]): Promise<void> {
   try {
-    await writeWhole(path, formatBaseline(rows));
+    await writeWhole(path, [formatBaseline(rows)]);
   } catch (cause) {
     throw new UsageError(
       `Cannot write the baseline ${path}: ${messageOf(cause)}. With --from latest, another try runs nothing.`,

@@ -33,7 +33,7 @@ export async function downloaded({ url, sha256 }: Pin, folder: string): Promise<
   const body = await bodyAt(url, sha256).catch((error: unknown) => {
     throw new UsageError(`The dataset was not downloaded. ${messageOf(error)}\nName a copy with --dataset FILE.`);
   });
-  await writeWhole(path, body);
+  await writeWhole(path, [body]);
   return path;
 }
 
