@@ -2,7 +2,7 @@ import { UsageError } from "../core/errors.ts";
 import type { ModelSpec } from "../core/model.ts";
 import { redactor } from "../core/redact.ts";
 import type { RunSettings } from "../core/run.ts";
-import { type Suite, simulatorOf } from "../core/suite.ts";
+import { type Suite, simulatorOf, type TargetSpec } from "../core/suite.ts";
 import type { TargetSetting } from "../core/target.ts";
 import { connectModel } from "../models/model.ts";
 import { keyVariablesOf } from "../models/providers.ts";
@@ -36,17 +36,8 @@ export async function localCrew(suite: Suite, settings: RunSettings, store: Stor
   }
 
   const scenarios = new Map(suite.scenarios.map((scenario) => [scenario.id, scenario]));
-  const contestants = new Map<string, Contestant>();
-  const stop = async (): Promise<void> => {
-    await Promise.all([...contestants.values()].map(({ target }) => target.stop()));
-  };
   const env = withoutKeysOf([...judgesOf(suite), ...players, suite.judge, suite.simulator]);
-  try {
-    for (const spec of suite.targets) contestants.set(spec.name, { spec, target: await spec.start(env) });
-  } catch (error) {
-    await stop();
-    throw error;
-  }
+  const contestants = await startTargets(suite.targets, env);
 
   function executor(runId: string, signal: AbortSignal, trials: Trials = store.trials): Executor {
     const services: TrialServices = {
@@ -69,7 +60,23 @@ export async function localCrew(suite: Suite, settings: RunSettings, store: Stor
     };
   }
 
-  return { executor, stop };
+  return { executor, stop: () => stopTargets(contestants) };
+}
+
+/** By name. When one cannot start, those before it are stopped again. */
+async function startTargets(specs: readonly TargetSpec[], env: TargetSetting["env"]): Promise<Map<string, Contestant>> {
+  const contestants = new Map<string, Contestant>();
+  try {
+    for (const spec of specs) contestants.set(spec.name, { spec, target: await spec.start(env) });
+    return contestants;
+  } catch (error) {
+    await stopTargets(contestants);
+    throw error;
+  }
+}
+
+async function stopTargets(contestants: ReadonlyMap<string, Contestant>): Promise<void> {
+  await Promise.all([...contestants.values()].map(({ target }) => target.stop()));
 }
 
 async function refuseUnpriced(specs: readonly ModelSpec[]): Promise<void> {

@@ -1,18 +1,18 @@
 import { resolve } from "node:path";
-import { needsTarget, personaOf, type Selection, type Suite, simulatorOf } from "../core/suite.ts";
+import { needsTarget, personaOf, type Scenario, type Selection, type Suite, simulatorOf } from "../core/suite.ts";
 import type { Environment } from "../core/target.ts";
-import { readDocuments } from "./files/documents.ts";
+import { type Documents, readDocuments } from "./files/documents.ts";
 import { refuseMisfits, refuseSilence, refuseTooFewRepeats } from "./fit.ts";
 import { type Judged, withJudges, withoutJudge } from "./judges.ts";
 import { Mistakes } from "./mistakes.ts";
 import { overRecordings, refuseMixedTargets } from "./recordings.ts";
 import { namedIn } from "./scenarios/named.ts";
 import { Parts } from "./scenarios/parts.ts";
-import { readScenarios } from "./scenarios/read.ts";
+import { type Entry, readScenarios } from "./scenarios/read.ts";
 import type { SuiteFile } from "./schema.ts";
 import { refuseBadNumbers, refuseUnknownScenarios, selectScenarios, selectTargets } from "./select.ts";
 import { type ModelSetting, readModel } from "./targets/models.ts";
-import { type Candidate, readTargets } from "./targets/read.ts";
+import { type Candidate, readTargets, type Targets } from "./targets/read.ts";
 import { secretsOf } from "./targets/secrets.ts";
 
 export interface LoadOptions {
@@ -36,73 +36,107 @@ const NO_SIMULATOR =
 /** Reads, checks and selects. It calls nothing, and throws one `UsageError` that lists every mistake. */
 export async function loadSuite(selection: Selection, options: LoadOptions = {}): Promise<Suite> {
   const { env = process.env, inline, purpose = "run" } = options;
-  const { paths = [], models = [], repeat } = selection;
   const folder = resolve(options.folder ?? ".");
   if (selection.review) return (await import("./review/load.ts")).loadReview(selection, folder, env);
   const mistakes = new Mistakes();
   refuseBadNumbers(selection, mistakes);
   mistakes.throwIfAny();
 
-  const wanted = purpose === "run" ? (selection.targets ?? []) : undefined;
-  const { documents, files, complete } = await readDocuments(paths, inline, { folder, mistakes, env, wanted });
-  const declared = readTargets(documents, { mistakes, env, folder, models });
-  const judge = readModel("judge", documents, env, mistakes);
-  const simulator = readModel("simulator", documents, env, mistakes);
-  const parts = new Parts(mistakes);
-  const rubrics = namedIn(documents, "rubric", mistakes);
-  const personas = namedIn(documents, "persona", mistakes);
-  const written = await readScenarios(documents, {
-    mistakes,
-    parts,
-    rubrics,
-    personas,
-    files,
-    complete,
-    folder,
-    repeat,
-    sent: declared.sent,
-  });
-  const targets = selectTargets(declared, complete ? selection.targets : [], mistakes);
-  const all = await overRecordings(written, targets, mistakes);
-
-  // What a broken file or scenario would have held is unknown, so nothing is said to be missing on top of that.
-  if (complete && all.every(({ scenarios }) => scenarios.length > 0)) refuseUnknownScenarios(all, selection, mistakes);
-  const selected = selectScenarios(all, selection);
-  const judged = withJudges(selection.noJudge ? selected.map(withoutJudge) : selected, env, mistakes);
-  const scenarios = judged.entries.flatMap((entry) => entry.scenarios);
-  if (scenarios.length === 0 && mistakes.count === 0) mistakes.add(undefined, whyEmpty(all.length, documents));
-  refuseTooFewRepeats(judged.entries, repeat !== undefined, mistakes);
-  // Recorded logs bring their own conversations.
-  const recorded = declared.entries.size > 0 && targets.every(({ spec }) => spec.kind === "traces");
-  if (!recorded) refuseSilence(judged.entries, mistakes);
-  if (purpose !== "list") refuseMisfits(judged.entries, targets, mistakes, purpose);
-  for (const { settings, refusal } of targets) if (refusal) mistakes.add(settings, refusal);
-
-  if (purpose === "run" && complete) {
-    refuseMixedTargets(targets, mistakes);
-    const live = selection.rescores === undefined && scenarios.some(needsTarget);
-    if (live && declared.entries.size + models.length === 0) mistakes.add(undefined, NO_TARGET);
-    const judges = selection.noJudge ? [] : judgesNeeded(judged, judge, mistakes);
-    const simulators = live ? simulatorsNeeded(judged, simulator ?? judge, mistakes) : [];
-    refuseUnset([...(live ? targets : []), ...judges, ...simulators], mistakes);
-  }
+  const loading = { selection, folder, env, inline, purpose, mistakes };
+  const declared = await readAll(loading);
+  const selected = await select(declared, loading);
+  refuseUnfit(declared, selected, loading);
+  if (purpose === "run" && declared.complete) refuseUnrunnable(declared, selected, loading);
   mistakes.throwIfAny();
 
-  const settings = [...declared.candidates, ...judged.own, judge, simulator].flatMap((one) => one?.settings ?? []);
-  const named = [
-    ...parts.files,
-    ...targets.flatMap((target) => target.files),
-    ...all.flatMap(({ dataset }) => dataset ?? []),
-  ];
+  const { judge, simulator } = declared;
+  const { scenarios, targets, judged } = selected;
+  const settings = [...declared.targets.candidates, ...judged.own, judge, simulator].flatMap(
+    (one) => one?.settings ?? [],
+  );
+  const datasets = declared.entries.flatMap(({ dataset }) => dataset ?? []);
   return {
     scenarios,
     targets: targets.map(({ spec }) => spec),
     judge: judge?.spec,
     simulator: simulator?.spec,
     secrets: secretsOf(settings, env),
-    files: [...new Set([...files, ...named])],
+    files: [...new Set([...declared.files, ...targets.flatMap(({ files }) => files), ...datasets])],
     notes: mistakes.notes,
   };
+}
+
+interface Loading extends Required<Omit<LoadOptions, "inline">> {
+  readonly selection: Selection;
+  readonly inline: SuiteFile | undefined;
+  readonly mistakes: Mistakes;
+}
+
+/** All that the files hold. Its `files` include those that scenarios name. */
+interface Declared extends Documents {
+  readonly targets: Targets;
+  readonly judge: ModelSetting | undefined;
+  readonly simulator: ModelSetting | undefined;
+  readonly entries: readonly Entry[];
+}
+
+async function readAll({ selection, folder, env, inline, purpose, mistakes }: Loading): Promise<Declared> {
+  const { paths = [], models = [], repeat } = selection;
+  const wanted = purpose === "run" ? (selection.targets ?? []) : undefined;
+  const { documents, files, complete } = await readDocuments(paths, inline, { folder, mistakes, env, wanted });
+  const targets = readTargets(documents, { mistakes, env, folder, models });
+  const judge = readModel("judge", documents, env, mistakes);
+  const simulator = readModel("simulator", documents, env, mistakes);
+  const parts = new Parts(mistakes);
+  const rubrics = namedIn(documents, "rubric", mistakes);
+  const personas = namedIn(documents, "persona", mistakes);
+  const reading = { mistakes, parts, rubrics, personas, files, complete, folder, repeat, sent: targets.sent };
+  const entries = await readScenarios(documents, reading);
+  return { documents, files: [...files, ...parts.files], complete, targets, judge, simulator, entries };
+}
+
+interface Selected {
+  readonly targets: readonly Candidate[];
+  readonly judged: Judged;
+  readonly scenarios: readonly Scenario[];
+}
+
+async function select(declared: Declared, { selection, env, mistakes }: Loading): Promise<Selected> {
+  const { complete, documents } = declared;
+  const targets = selectTargets(declared.targets, complete ? selection.targets : [], mistakes);
+  const all = await overRecordings(declared.entries, targets, mistakes);
+  // What a broken file or scenario would have held is unknown, so nothing is said to be missing on top of that.
+  if (complete && all.every(({ scenarios }) => scenarios.length > 0)) refuseUnknownScenarios(all, selection, mistakes);
+  const entries = selectScenarios(all, selection);
+  const judged = withJudges(selection.noJudge ? entries.map(withoutJudge) : entries, env, mistakes);
+  const scenarios = judged.entries.flatMap((entry) => entry.scenarios);
+  if (scenarios.length === 0 && mistakes.count === 0) mistakes.add(undefined, whyEmpty(all.length, documents));
+  return { targets, judged, scenarios };
+}
+
+function refuseUnfit(
+  declared: Declared,
+  { targets, judged }: Selected,
+  { selection, purpose, mistakes }: Loading,
+): void {
+  refuseTooFewRepeats(judged.entries, selection.repeat !== undefined, mistakes);
+  // Recorded logs bring their own conversations.
+  const recorded = declared.targets.entries.size > 0 && targets.every(({ spec }) => spec.kind === "traces");
+  if (!recorded) refuseSilence(judged.entries, mistakes);
+  if (purpose !== "list") refuseMisfits(judged.entries, targets, mistakes, purpose);
+  for (const { settings, refusal } of targets) if (refusal) mistakes.add(settings, refusal);
+}
+
+/** What only a run needs: a target, a judge, a simulator, and the environment variables of each. */
+function refuseUnrunnable(declared: Declared, selected: Selected, { selection, mistakes }: Loading): void {
+  const { judge, simulator = judge } = declared;
+  const { targets, judged, scenarios } = selected;
+  refuseMixedTargets(targets, mistakes);
+  const live = selection.rescores === undefined && scenarios.some(needsTarget);
+  if (live && declared.targets.entries.size === 0 && !selection.models?.length) mistakes.add(undefined, NO_TARGET);
+  const judges = selection.noJudge ? [] : judgesNeeded(judged, judge, mistakes);
+  const simulators = live ? simulatorsNeeded(judged, simulator, mistakes) : [];
+  refuseUnset([...(live ? targets : []), ...judges, ...simulators], mistakes);
 }
 
 function whyEmpty(declared: number, documents: readonly { source: { name: string } }[]): string {

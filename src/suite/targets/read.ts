@@ -114,14 +114,11 @@ function candidateOf(entry: string, declared: Written, cell: Choice[], reading: 
   const common = parseExpanded(commonSchema, COMMON_KEYS, settings, mistakes)?.data;
   const plain = parseExpanded(transport.schema, ownKeys, settings, mistakes);
   if (!(common && plain) && settings.unset.length === 0) return undefined;
+  // Only parsed settings show which are templates. They are then filled in again, so that a variable stays plain text.
   const templates = templatesIn([common?.system, plain && transport.templates(plain.data)]);
   const guarded = expand(written, env, templates);
   const own = plain && parseExpanded(transport.schema, ownKeys, guarded, mistakes);
-  // A command line has been split into words by now, so it is not among the templates as it was written.
-  const rendered = stringsOf(settings).filter(
-    ({ value, path }) => templates.includes(value) || path.at(-1) === "command",
-  );
-  const uses = rendered.flatMap(({ path }) => usesOf(at(guarded, ...path.slice(written.path.length)), mistakes) ?? []);
+  const uses = usesAmong(settings, guarded, templates, mistakes);
   const values = guarded.value as Record<string, unknown>;
   const setting = {
     folder: declared.source.folder,
@@ -141,12 +138,7 @@ function candidateOf(entry: string, declared: Written, cell: Choice[], reading: 
     calls: kind === "model" ? modelOf(settings, mistakes) : undefined,
     concurrency: common?.concurrency,
     reports: own ? transport.reports(own.data) : ALL_EVIDENCE,
-    fingerprint: fingerprint({
-      ...Object(written.value),
-      api_key: undefined,
-      description: undefined,
-      concurrency: undefined,
-    }),
+    fingerprint: fingerprintOf(written),
     source: source && fileDigest(source),
     async start(environment) {
       if (!own || settings.unset[0]) throw new UsageError(settings.unset[0]?.message);
@@ -155,6 +147,20 @@ function candidateOf(entry: string, declared: Written, cell: Choice[], reading: 
   };
   const refusal = refuseIdleChoices(spec, written, cell, keys, mistakes);
   return { entry, spec, settings, uses, files: [...files, ...(own?.files ?? [])], refusal };
+}
+
+/** The variables that the `templates` among the settings read, once they are `guarded`. */
+function usesAmong(settings: Written, guarded: Written, templates: readonly string[], mistakes: Mistakes): Use[] {
+  // A command line has been split into words by now, so it is not among the templates as it was written.
+  const rendered = stringsOf(settings).filter(
+    ({ value, path }) => templates.includes(value) || path.at(-1) === "command",
+  );
+  return rendered.flatMap(({ path }) => usesOf(at(guarded, ...path.slice(settings.path.length)), mistakes) ?? []);
+}
+
+/** Of the settings as they are written, less those that cannot change a reply. */
+function fingerprintOf({ value }: Written): string {
+  return fingerprint({ ...Object(value), api_key: undefined, description: undefined, concurrency: undefined });
 }
 
 /** `model` is the kind only when there is no other, since any target may name a model. */
