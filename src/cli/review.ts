@@ -1,5 +1,5 @@
 import { UsageError } from "../core/errors.ts";
-import { type ReviewSelection, reviewSelectionSchema } from "../core/review.ts";
+import { type ReviewSelection, reviewSelectionSchema } from "../core/review-selection.ts";
 import type { RunSettings } from "../core/run.ts";
 import { count, grouped, quote } from "../core/text.ts";
 import { sum } from "../math/average.ts";

@@ -1,5 +1,6 @@
 import type { ModelSpec } from "./model.ts";
-import type { ReviewPlan, ReviewSelection } from "./review.ts";
+import type { ReviewPlan } from "./review.ts";
+import type { ReviewSelection } from "./review-selection.ts";
 import type { Check, Evidence } from "./scorer.ts";
 import type { Attachment, Environment, Target, TargetSetting, Variables } from "./target.ts";
 import type { SessionEvent } from "./transcript.ts";

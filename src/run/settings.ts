@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { UsageError } from "../core/errors.ts";
-import { reviewSelectionSchema } from "../core/review.ts";
+import { reviewSelectionSchema } from "../core/review-selection.ts";
 import type { RunSettings } from "../core/run.ts";
 
 const names = z.array(z.string().min(1)).min(1);

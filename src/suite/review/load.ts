@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import { redactor } from "../../core/redact.ts";
-import type { ReviewSelection } from "../../core/review.ts";
+import type { ReviewSelection } from "../../core/review-selection.ts";
 import type { Selection, Suite } from "../../core/suite.ts";
 import type { Environment } from "../../core/target.ts";
 import { checkTemplate } from "../../scorers/review/question.ts";

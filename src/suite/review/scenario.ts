@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UsageError } from "../../core/errors.ts";
 import { fingerprint } from "../../core/fingerprint.ts";
-import type { ReviewSelection } from "../../core/review.ts";
+import type { ReviewSelection } from "../../core/review-selection.ts";
 import type { Scenario } from "../../core/suite.ts";
 import type { Environment } from "../../core/target.ts";
 import type { WorkspaceSpec } from "../../core/workspace.ts";
