@@ -1,5 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { build } from "esbuild";
+import { relative } from "node:path";
+import { build } from "rolldown";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
@@ -9,22 +10,21 @@ process.getBuiltinModule("node:module").enableCompileCache?.();
 await import("./main.js");
 `;
 
-// Bundled CommonJS packages call `require` for Node's own modules.
-const REQUIRE = `const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);`;
+/**
+ * Node spends most of a millisecond on each file, and left alone a run would load eighty. Each of these chunks takes
+ * its files and all that they import, unless an earlier one has.
+ */
+const CHUNKS = {
+  base: ["src/cli/program.ts", "src/cli/dot-env.ts", "src/system/logs.ts"],
+  trace: ["src/cli/trace.ts"],
+  history: ["src/store/store.ts", "src/run/history.ts", "src/report/summary.ts"],
+  pipeline: ["src/suite/load.ts", "src/run/run.ts", "src/run/resume.ts"],
+};
 
-/** esbuild cannot see through zod's re-exported `z`, and would keep all of zod with its fifty languages. */
-const shakeZod = {
-  name: "shake-zod",
-  setup(bundler) {
-    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replace('import { z } from "zod"', 'import * as z from "zod"'),
-      loader: "ts",
-    }));
-    // One use of `z.core` keeps everything under it.
-    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
-      contents: 'export { default as en } from "./en.js";',
-    }));
-  },
+/** One use of `z.core` would keep zod's fifty languages. */
+const onlyEnglish = {
+  name: "only-english",
+  load: { filter: { id: /zod.v4.locales.index\.js$/ }, handler: () => 'export { default as en } from "./en.js";' },
 };
 
 /**
@@ -33,24 +33,20 @@ const shakeZod = {
  */
 export async function bundle() {
   rmSync("dist/chunks", { recursive: true, force: true });
-  const { metafile } = await build({
-    entryPoints: ["src/cli/main.ts", "src/index.ts"],
-    outdir: "dist",
-    entryNames: "[name]",
-    chunkNames: "chunks/[name]-[hash]",
-    bundle: true,
-    splitting: true,
-    format: "esm",
+  const groups = Object.entries(CHUNKS).map(([name, files], place, all) => ({
+    name,
+    test: new RegExp(`(${files.join("|").replaceAll("/", ".")})$`),
+    priority: all.length - place,
+  }));
+  const { output } = await build({
+    input: { main: "src/cli/main.ts", index: "src/index.ts" },
     platform: "node",
-    target: "node20",
-    mainFields: ["module", "main"],
+    transform: { target: "node20" },
+    resolve: { mainFields: ["module", "main"] },
     external: [...Object.keys(dependencies), "pg-native", "bufferutil", "utf-8-validate"],
-    banner: { js: REQUIRE },
-    legalComments: "none",
-    metafile: true,
-    logLevel: "warning",
-    plugins: [shakeZod],
+    plugins: [onlyEnglish],
+    output: { dir: "dist", chunkFileNames: "chunks/[name]-[hash].js", codeSplitting: { groups }, comments: false },
   });
   writeFileSync("dist/cli.js", LAUNCHER, { mode: 0o755 });
-  return Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+  return output.flatMap(({ moduleIds = [] }) => moduleIds.map((id) => relative(".", id)));
 }

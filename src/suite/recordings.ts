@@ -1,6 +1,7 @@
 import { fingerprint } from "../core/fingerprint.ts";
 import { append } from "../core/groups.ts";
 import { needsTarget, type Scenario } from "../core/suite.ts";
+import { listRecordings } from "../traces/recordings.ts";
 import type { Mistakes } from "./mistakes.ts";
 import type { Entry } from "./scenarios/read.ts";
 import type { Candidate } from "./targets/read.ts";
@@ -13,7 +14,6 @@ export async function overRecordings(
 ): Promise<readonly Entry[]> {
   const recorded = targets.filter(({ spec }) => spec.kind === "traces");
   if (recorded.length === 0 || recorded.length < targets.length) return entries;
-  const { listRecordings } = await import("../traces/recordings.ts");
   // Recordings of one name under several targets are one scenario, so that the targets can be compared.
   const contents = new Map<string, string[]>();
   for (const { files, settings } of recorded) {
