@@ -9,9 +9,17 @@ import { present } from "./report.ts";
 import { checkReportFiles } from "./report-files.ts";
 import { onStopSignal } from "./signals.ts";
 
+/** V8 would let the heap of a large run grow to four times what is in use. */
+export function keepHeapTight(): void {
+  // Any of Node's modules that loads after a flag is set is compiled afresh, and this is the one that would.
+  process.getBuiltinModule("http");
+  process.getBuiltinModule("v8").setFlagsFromString("--heap-growing-percent=30");
+}
+
 /** Loads a stored run's suite, and sees that the reports can be written before anything is called. */
 export function loaderFor(flags: ReportFlags): SuiteLoader {
   return async (selection, folder) => {
+    keepHeapTight();
     const suite = await loadSuite(selection, { folder });
     checkReportFiles(flags, suite.files);
     return suite;

@@ -3,7 +3,7 @@ import { type ResumeSettings, resumeRun } from "../run/resume.ts";
 import { startRun } from "../run/run.ts";
 import { withStore } from "../store/store.ts";
 import { loadSuite } from "../suite/load.ts";
-import { loaderFor, runAndPresent } from "./conduct.ts";
+import { keepHeapTight, loaderFor, runAndPresent } from "./conduct.ts";
 import { type SelectionFlags, selectionOf } from "./flags.ts";
 import { reserveStdout } from "./output.ts";
 import type { ReportFlags } from "./report.ts";
@@ -41,6 +41,7 @@ export async function run(paths: string[], flags: RunFlags): Promise<number> {
   };
   const { preset } = flags;
   const asked = preset === undefined ? given : await (await import("./preset.ts")).withPreset(preset, given, flags);
+  keepHeapTight();
   const whole = await loadSuite(asked);
   checkReportFiles(flags, [...whole.files, baseline]);
   const suite = flags.watched ? await (await import("./watch.ts")).changedPart(whole) : whole;

@@ -6,9 +6,9 @@ import {
   type ReviewFigures,
   type ReviewPlan,
   type ReviewRate,
-  type ReviewSelection,
   type ReviewSummary,
 } from "../core/review.ts";
+import type { ReviewSelection } from "../core/review-selection.ts";
 import type { Result, RunSettings } from "../core/run.ts";
 import { addSpend, NO_SPEND } from "../core/spend.ts";
 import { percent } from "../core/text.ts";
