@@ -127,7 +127,7 @@ async function* rowsOf(engine: string, shape: Shape, db: string, browser: Browse
     slowestPage(url, { [COMPARISON]: ({ rows }) => rows.total === shape.scenarios }),
   );
   // It reads and tests every trial of its runs, so it cannot keep to the goal when one run is the whole history.
-  yield shape.runs > 1 ? compared : { ...compared, goal: undefined };
+  yield shape.runs > 1 ? compared : { ...compared, goal: undefined, note: "over 100 ms: it tests every trial" };
   if (browser) yield row("a run's view", 1000, (url) => runView(url, browser));
 }
 
