@@ -7,6 +7,13 @@ test("texts that differ little have different digests, none of them zero", () =>
   expect(new Set([0, ...texts.map(digest)]).size).toBe(texts.length + 1);
 });
 
+test("every character of a long text counts, in any script", () => {
+  const long = "é世😀a".repeat(20_000);
+  const texts = [0, 5, 32_765, 32_770, 65_535, 99_995].map((at) => `${long.slice(0, at)}è${long.slice(at + 1)}`);
+  expect(new Set([long, ...texts].map(digest)).size).toBe(7);
+  expect(digest(long)).toBe(digest(structuredClone(long)));
+});
+
 test("a table holds what a map would, as it grows", () => {
   const keys = fc.oneof(
     fc.nat(40),

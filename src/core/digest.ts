@@ -1,3 +1,7 @@
+const encoder = new TextEncoder();
+const words = new Int32Array(16_384);
+const bytes = new Uint8Array(words.buffer);
+
 /**
  * A 53-bit digest, for telling texts apart without keeping them. Unlike `fingerprint` it also runs in a browser
  * and is cheap enough for every line of a large log, but it is no defence against a crafted collision.
@@ -5,13 +9,17 @@
 export function digest(text: string): number {
   let low = text.length + 1;
   let high = 0x2545f491;
-  for (let at = 0; at < text.length; at += 2) {
-    // Past the end, charCodeAt would give NaN and a slower loop.
-    const pair = text.charCodeAt(at) | (at + 1 < text.length ? text.charCodeAt(at + 1) << 16 : 0);
-    low = Math.imul(low ^ pair, 0x9e3779b1);
-    low ^= low >>> 15;
-    high = Math.imul(high + low, 0x85ebca6b);
-    high ^= high >>> 13;
+  // Reading words of a buffer is much faster than reading characters.
+  for (let done = 0; done < text.length; ) {
+    const { read, written } = encoder.encodeInto(text.slice(done), bytes);
+    bytes.fill(0, written, written + 3);
+    for (let at = 0; at * 4 < written; at++) {
+      low = Math.imul(low ^ (words[at] as number), 0x9e3779b1);
+      low ^= low >>> 15;
+      high = Math.imul(high + low, 0x85ebca6b);
+      high ^= high >>> 13;
+    }
+    done += read;
   }
   return (high >>> 11) * 2 ** 32 + (low >>> 0);
 }

@@ -40,7 +40,7 @@ function holdsRoundedInteger(value: unknown): boolean {
 
 /** It reads the text rather than the value, since a deep value takes many times its text's memory to build. */
 export function isTooDeep(text: string): boolean {
-  if (text.length <= DEEPEST || !/^\s*[[{]/.test(text)) return false;
+  if (!/^\s*[[{]/.test(text) || occurrences("[", text) + occurrences("{", text) <= DEEPEST) return false;
   let depth = 0;
   for (let at = 0; at < text.length && depth <= DEEPEST; at++) {
     const character = text[at];
@@ -49,6 +49,12 @@ export function isTooDeep(text: string): boolean {
     else if ((character === "]" || character === "}") && --depth === 0) break;
   }
   return depth > DEEPEST;
+}
+
+function occurrences(character: string, text: string): number {
+  let found = 0;
+  for (let at = text.indexOf(character); at >= 0; at = text.indexOf(character, at + 1)) found++;
+  return found;
 }
 
 function closingQuote(text: string, opening: number): number {
