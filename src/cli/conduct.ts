@@ -9,11 +9,11 @@ import { present } from "./report.ts";
 import { checkReportFiles } from "./report-files.ts";
 import { onStopSignal } from "./signals.ts";
 
-/** V8 would let the heap of a large run grow to four times what is in use. */
+/** V8 would let a large run's heap grow to four times what is in use, and on newer Nodes add 100 MB for new objects. */
 export function keepHeapTight(): void {
   // Any of Node's modules that loads after a flag is set is compiled afresh, and this is the one that would.
   process.getBuiltinModule("http");
-  process.getBuiltinModule("v8").setFlagsFromString("--heap-growing-percent=30");
+  process.getBuiltinModule("v8").setFlagsFromString("--heap-growing-percent=30 --semi-space-growth-factor=1");
 }
 
 /** Loads a stored run's suite, and sees that the reports can be written before anything is called. */
