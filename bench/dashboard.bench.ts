@@ -106,6 +106,42 @@ async function slowestPage(url: string, pages: Record<string, (answer) => boolea
   return slowest;
 }
 
+/** The seconds of each route that is not a page. They add a run to the history, so they go once, and last. */
+async function actions(url: string, { scenarios }: Shape): Promise<Record<string, number>> {
+  const seconds: Record<string, number> = {};
+  async function ask(name: string, method: string, path: string, body?: object): Promise<string> {
+    const headers = { "content-type": "application/json" };
+    let answer = "";
+    const taken = await timed(async () => {
+      const response = await fetch(`${url}/api${path}`, { method, headers, body: JSON.stringify(body) });
+      answer = await response.text();
+      ok(response.ok, `${method} ${path}: ${answer}`);
+    });
+    if (name) seconds[name] = Math.max(seconds[name] ?? 0, taken);
+    return answer;
+  }
+  const paths = ["fairtrial.yaml"];
+  // Long enough to be cancelled.
+  const recipe = { paths, parallel: { enabled: true, limit: 8 }, noJudge: true, repeat: 50_000 / scenarios };
+  const label = { scenario: "order/7", target: "b", trial: 2, passed: true };
+  await ask("a label", "PUT", "/runs/latest/labels", label);
+  await ask("a preset's change", "POST", "/presets", { name: "timed", recipe });
+  await ask("a preset's change", "PUT", "/presets/timed", { name: "timed", recipe });
+  await ask("a preset's change", "DELETE", "/presets/timed");
+  await ask("events", "GET", "/runs/latest/events");
+  await ask("the HTML report", "GET", "/runs/latest/report.html");
+  await ask("a suite's listing", "POST", "/listing", { paths });
+  const { id } = JSON.parse(await ask("starting a run", "POST", "/runs", { recipe }));
+  await ask("a run in progress", "GET", `/runs/${id}`);
+  for (const resumed of [false, true]) {
+    if (resumed) await ask("resuming", "POST", `/runs/${id}/resume`, {});
+    await ask("cancelling", "POST", `/runs/${id}/cancel`, {});
+    // The stream ends when the run has.
+    await ask("", "GET", `/runs/${id}/events`);
+  }
+  return seconds;
+}
+
 /** From the address being entered to a row that can be clicked. */
 async function runView(url: string, browser: Browser): Promise<number> {
   const page = await browser.newPage();
@@ -117,10 +153,10 @@ async function runView(url: string, browser: Browser): Promise<number> {
 
 async function* rowsOf(engine: string, shape: Shape, db: string, browser: Browser | undefined): AsyncGenerator<Row> {
   const history = await record(shape, db);
+  const named = (what: string): string => `${engine}, ${shape.runs} × ${grouped(4 * shape.scenarios)} trials: ${what}`;
   async function row(what: string, ms: number, work: (url: string) => Promise<number>): Promise<Row> {
     const timing = await measure(5, () => served(history, work));
-    const workload = `${engine}, ${shape.runs} × ${grouped(4 * shape.scenarios)} trials: ${what}`;
-    return { workload, timing, goal: { text: `${grouped(ms)} ms`, met: timing.seconds * 1000 < ms } };
+    return { workload: named(what), timing, goal: { text: `${grouped(ms)} ms`, met: timing.seconds * 1000 < ms } };
   }
   yield row("slowest page", 100, (url) => slowestPage(url, pagesOf(shape)));
   const compared = await row("a new comparison", 100, (url) =>
@@ -129,6 +165,9 @@ async function* rowsOf(engine: string, shape: Shape, db: string, browser: Browse
   // It reads and tests every trial of its runs, so it cannot keep to the goal when one run is the whole history.
   yield shape.runs > 1 ? compared : { ...compared, goal: undefined, note: "over 100 ms: it tests every trial" };
   if (browser) yield row("a run's view", 1000, (url) => runView(url, browser));
+  let taken: Record<string, number> = {};
+  const server = await served(history, (url) => timed(async () => (taken = await actions(url, shape))));
+  for (const [what, seconds] of Object.entries(taken)) yield { workload: named(what), timing: { ...server, seconds } };
 }
 
 export default async function* (): AsyncGenerator<Row> {
