@@ -1,5 +1,6 @@
 // A real llama-server with the random-weight model of scripts/tiny-gguf.mjs. Its text is noise, so these tests prove
-// the protocol, and never the quality of a reply or a judgement.
+// the protocol, and never the quality of a reply or a judgement. The server needs `--seed 1`: the Messages API
+// takes no seed, and the noise is sometimes empty.
 import { beforeEach, expect, test } from "vitest";
 import { project } from "./support/cli.ts";
 
